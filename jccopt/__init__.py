@@ -1,0 +1,49 @@
+"""Joint clustering and classification for interpretable patient-risk models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from jccopt.algorithms.acc import solve_acc as solve_acc
+    from jccopt.algorithms.exact import solve_exact as solve_exact
+    from jccopt.algorithms.exact import solve_model as solve_model
+    from jccopt.core.errors import InputError as InputError
+    from jccopt.core.errors import JCCError as JCCError
+    from jccopt.core.errors import SolverError as SolverError
+    from jccopt.core.problem import JCCProblem as JCCProblem
+    from jccopt.core.result import Result as Result
+    from jccopt.io.instances import load_instance as load_instance
+    from jccopt.io.instances import save_instance as save_instance
+    from jccopt.studies.comparison import compare as compare
+
+# Names load on first use, so that importing the package pays for no solver or modelling language.
+_HOMES = {
+    "InputError": "core.errors",
+    "JCCError": "core.errors",
+    "JCCProblem": "core.problem",
+    "Result": "core.result",
+    "SolverError": "core.errors",
+    "compare": "studies.comparison",
+    "load_instance": "io.instances",
+    "save_instance": "io.instances",
+    "solve_acc": "algorithms.acc",
+    "solve_exact": "algorithms.exact",
+    "solve_model": "algorithms.exact",
+    "solve_svm": "algorithms.svm",
+}
+_SUBMODULES = ("bounds", "datasets", "formulations")
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"jccopt.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"jccopt.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'jccopt' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_SUBMODULES, "__version__"])

@@ -1,0 +1,1 @@
+"""Problems, solutions, their objective and results. NumPy only."""

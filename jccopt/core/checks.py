@@ -1,0 +1,108 @@
+"""Checks on numbers and arrays that come from the user."""
+
+import math
+from collections.abc import Collection, Sequence
+from importlib import import_module
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jccopt.core.errors import InputError, unknown
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
+Matrix: TypeAlias = Any  # a two-dimensional NumPy array, or a SciPy CSR array
+
+LARGEST_VALUE = 1e12  # beyond it, a margin of 1 is lost in rounding
+
+
+def number(name: str, value: Any, *, positive: bool = False, infinite: bool = False) -> float:
+    """`value` as a float that is at least 0, or above 0 if `positive`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and (value > 0 if positive else value >= 0)):
+        raise InputError(f"{name} must be a number {'above' if positive else 'of at least'} 0, not {value!r}.")
+    if value > LARGEST_VALUE:
+        if not infinite:
+            raise InputError(f"{name} must be at most {LARGEST_VALUE:g}.")
+        return math.inf
+    return float(value)
+
+
+def integer(name: str, value: Any, lowest: int, highest: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
+        allowed = f"of at least {lowest}" if highest == math.inf else f"from {lowest} to {highest:,}"
+        raise InputError(f"{name} must be a whole number {allowed}, not {value!r}.")
+    return int(value)
+
+
+def seed(value: Any) -> int | None:
+    return None if value is None else integer("random_state", value, 0, 2**32 - 1)
+
+
+def choice(name: str, value: Any, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise unknown(name, value, allowed)
+    return value
+
+
+def is_sparse(rows: Matrix) -> bool:
+    return hasattr(rows, "tocsr")
+
+
+def dense(rows: Matrix) -> Floats:
+    return rows.toarray() if is_sparse(rows) else rows
+
+
+def matrix(name: str, rows: Any, column_names: Sequence[str] | None = None) -> Matrix:
+    """`rows` as a finite float matrix, without a copy where it is one already. Sparse stays sparse."""
+    if is_sparse(rows):
+        rows = _sparse_matrix(rows)
+        values = rows.data
+    else:
+        rows = values = _dense_matrix(name, rows)
+    if rows.shape[0] == 0:
+        raise InputError(f"There are no {name}: at least one row is needed.")
+    if rows.ndim != 2 or rows.shape[1] == 0:
+        raise InputError(f"The {name} must be a table of rows with at least one feature each.")
+    if values.size and not -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
+        first = int(np.argmin(np.abs(values) <= LARGEST_VALUE))
+        if is_sparse(rows):
+            row, column = np.searchsorted(rows.indptr, first, side="right") - 1, rows.indices[first]
+        else:
+            row, column = divmod(first, rows.shape[1])
+        named = column_names is not None and column < len(column_names)
+        feature = repr(column_names[column]) if named and column_names else column
+        raise InputError(
+            f"The {name} hold {str(values.flat[first]).replace('nan', 'NaN')} in row {row}, feature {feature} "
+            f"(counting from 0); every value must be a finite number within ±{LARGEST_VALUE:g}."
+        )
+    return rows
+
+
+def _sparse_matrix(rows: Any) -> Matrix:
+    rows = rows.tocsr().astype(np.float64, copy=False)
+    # SciPy's older matrix classes give `*` and reductions another meaning.
+    return import_module("scipy.sparse").csr_array(rows)
+
+
+def _dense_matrix(name: str, rows: Any) -> Floats:
+    if isinstance(rows, list | tuple) and all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        for index, row in enumerate(rows):
+            if len(row) != len(rows[0]):
+                raise InputError(
+                    f"The {name} are ragged: row {index} has {len(row)} values and row 0 has {len(rows[0])}."
+                )
+    try:
+        return np.ascontiguousarray(rows, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"The {name} must be rows of numbers: {error}.") from None
+
+
+def stack(top: Matrix, bottom: Matrix) -> Matrix:
+    """One matrix of both, sparse if either is."""
+    if is_sparse(top) or is_sparse(bottom):
+        sparse = import_module("scipy.sparse")  # loaded already, by whoever made the input
+        return sparse.vstack([sparse.csr_array(top), sparse.csr_array(bottom)], format="csr")
+    return np.vstack([top, bottom])

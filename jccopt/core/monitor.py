@@ -1,0 +1,85 @@
+"""The clock, the trace and Ctrl-C, shared by everything that one solve calls."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self, TypeAlias
+
+
+class Progress(NamedTuple):
+    """The best objective and the proved bound at one moment; None where there is none yet."""
+
+    seconds: float
+    objective: float | None
+    lower_bound: float | None
+
+
+ProgressCallback: TypeAlias = Callable[[Progress], object]
+
+
+class Monitor:
+    """Inside `with`, a first Ctrl-C asks the solve to stop and a second raises KeyboardInterrupt."""
+
+    def __init__(self, time_limit: float = math.inf, progress: ProgressCallback | None = None) -> None:
+        self._started = time.perf_counter()
+        self._time_limit = time_limit
+        self._progress = progress
+        self._handles_signal = False
+        self.interrupted = False
+        self.trace: list[Progress] = []
+
+    def __enter__(self) -> Self:
+        self._handles_signal = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
+        if self._handles_signal:
+            signal.signal(signal.SIGINT, self._on_signal)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._handles_signal:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def _on_signal(self, *_: Any) -> None:
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = True
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self._time_limit - self.seconds)
+
+    @property
+    def stop_reason(self) -> str | None:
+        """The status that ends the solve now, if any does."""
+        if self.interrupted:
+            return "interrupted"
+        return None if self.remaining else "time_limit"
+
+    def record(self, objective: float | None = None, lower_bound: float | None = None) -> None:
+        """Note an objective or a bound; the trace grows when either improves."""
+        last = self.trace[-1] if self.trace else Progress(0.0, None, None)
+        objective = min(_finite(last.objective, objective), default=None)
+        lower_bound = max(_finite(last.lower_bound, lower_bound), default=None)
+        if objective is not None and lower_bound is not None:
+            lower_bound = min(max(lower_bound, 0.0), objective)
+        now = Progress(self.seconds, objective, lower_bound)
+        if now[1:] != last[1:]:
+            self.trace.append(now)
+        if self._progress is not None:
+            try:
+                self._progress(now)
+            except KeyboardInterrupt:
+                self.interrupted = True
+
+
+def _finite(*values: float | None) -> list[float]:
+    """Solvers spell infinity as 1e20 or more."""
+    return [float(value) for value in values if value is not None and abs(value) < 1e20]

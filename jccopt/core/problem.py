@@ -1,0 +1,210 @@
+"""A JCC problem, and the one function that scores every solution to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jccopt.core import checks
+from jccopt.core.checks import Floats, Ints, Matrix
+from jccopt.core.errors import InputError, unknown
+from jccopt.core.svm import SVMProblem
+
+MOST_CLUSTERS = 100
+SETTINGS = ("n_clusters", "l1_budget", "positive_weight", "negative_weight", "cohesion")
+
+
+class Terms(dict[str, float]):
+    """The parts of the objective by name: margin, positive_loss, negative_loss and cohesion."""
+
+    @property
+    def total(self) -> float:
+        return sum(self.values())
+
+
+class Solution(NamedTuple):
+    labels: Ints
+    coef: Floats
+    intercept: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class JCCProblem:
+    """Split the positives into clusters, each with a sparse classifier against all negatives.
+
+    With h(t) = max(0, 1 − t), minimise over labels, coefficients β_l and intercepts b_l
+
+        Σ_l [ ½‖β_l‖² + positive_weight·Σ_{i in l} h(β_l·x_i + b_l) + negative_weight·Σ_j h(−β_l·x_j − b_l) ]
+          + cohesion·Σ_{ordered pairs (i, k) in one cluster} ‖x_i − x_k‖²
+
+    subject to ‖β_l‖₁ ≤ l1_budget, which is one number or one per cluster. The rows are copied and used as
+    given, never rescaled. SciPy sparse matrices stay sparse.
+    """
+
+    positives: Matrix
+    negatives: Matrix
+    n_clusters: int = 2
+    l1_budget: float | Sequence[float] = 3.0
+    positive_weight: float = 1.0
+    negative_weight: float = 0.5
+    cohesion: float = 0.0
+    feature_names: Sequence[str] | None = None
+    description: str = ""
+    rows: Matrix = field(init=False)  # the positives, then the negatives
+
+    def __post_init__(self) -> None:
+        names = self._checked_names()
+        positives = checks.matrix("positives", self.positives, names)
+        negatives = checks.matrix("negatives", self.negatives, names)
+        n_positives, n_features = positives.shape
+        if negatives.shape[1] != n_features:
+            raise InputError(f"The positives have {n_features} features and the negatives {negatives.shape[1]}.")
+        if names is not None and len(names) != n_features:
+            raise InputError(f"feature_names has {len(names)} names for {n_features} features.")
+        rows = checks.stack(positives, negatives)
+        if not checks.is_sparse(rows):
+            rows.flags.writeable = False
+        n_clusters = checks.integer("n_clusters", self.n_clusters, 1, MOST_CLUSTERS)
+        vars(self).update(
+            rows=rows,
+            positives=rows[:n_positives],
+            negatives=rows[n_positives:],
+            feature_names=names,
+            n_clusters=n_clusters,
+            l1_budget=_checked_budget(self.l1_budget, n_clusters),
+            positive_weight=checks.number("positive_weight", self.positive_weight, positive=True),
+            negative_weight=checks.number("negative_weight", self.negative_weight, positive=True),
+            cohesion=checks.number("cohesion", self.cohesion),
+        )
+
+    def _checked_names(self) -> tuple[str, ...] | None:
+        names = self.feature_names
+        if names is None:
+            return None
+        if isinstance(names, str) or not np.iterable(names) or not all(isinstance(name, str) for name in names):
+            raise InputError("feature_names must be a list of texts.")
+        return tuple(names)
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={getattr(self, name)}" for name in SETTINGS)
+        return f"JCCProblem({self.n_positives} positives, {self.n_negatives} negatives, {self.n_features} features, {settings})"
+
+    @property
+    def n_positives(self) -> int:
+        return self.positives.shape[0]
+
+    @property
+    def n_negatives(self) -> int:
+        return self.negatives.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.rows.shape[1]
+
+    @cached_property
+    def budgets(self) -> Floats:
+        """The L1 budget of each cluster."""
+        return np.full(self.n_clusters, self.l1_budget)
+
+    @cached_property
+    def signs(self) -> Floats:
+        return np.repeat([1.0, -1.0], [self.n_positives, self.n_negatives])
+
+    def replace(self, **changes: Any) -> "JCCProblem":
+        """The same problem with other settings."""
+        known = [each.name for each in fields(self) if each.init]
+        for name in changes:
+            checks.choice("problem setting", name, known)
+        return replace(self, **changes) if changes else self
+
+    def columns(self, features: Sequence[int | str] | None) -> Ints:
+        """The positions of features given by name or position; all of them for None."""
+        if features is None:
+            return np.arange(self.n_features)
+        if isinstance(features, str) or not np.iterable(features) or not len(features):
+            raise InputError(f"routing_features must list at least one feature, not {features!r}.")
+        names = list(self.feature_names or [])
+        positions = []
+        for feature in features:
+            if not isinstance(feature, str):
+                positions.append(checks.integer("A feature's position", feature, 0, self.n_features - 1))
+            elif feature in names:
+                positions.append(names.index(feature))
+            elif names:
+                raise unknown("feature", feature, names)
+            else:
+                raise InputError(f"The features have no names, so give {feature!r} by position.")
+        return np.unique(positions)
+
+    def cluster_svm(self, cluster: int, membership: ArrayLike) -> SVMProblem:
+        """One cluster's sparse SVM; `membership` is each positive's share in it, from 0 to 1."""
+        cost = np.full(self.signs.size, self.negative_weight)
+        cost[: self.n_positives] = np.multiply(membership, self.positive_weight)
+        return SVMProblem(self.rows, self.signs, cost, l1_budget=self.budgets[cluster])
+
+    def checked_labels(self, labels: ArrayLike) -> Ints:
+        given = np.asarray(labels)
+        if given.shape != (self.n_positives,) or not np.isin(given, np.arange(self.n_clusters)).all():
+            raise InputError(
+                f"labels must give each of the {self.n_positives} positives a cluster "
+                f"from 0 to {self.n_clusters - 1}."
+            )
+        return given.astype(np.intp)
+
+    def objective(self, labels: ArrayLike, coef: ArrayLike, intercept: ArrayLike) -> float:
+        """The objective of anyone's solution. `is_feasible` tells whether it keeps the budgets."""
+        return self.terms(labels, coef, intercept).total
+
+    def terms(self, labels: ArrayLike, coef: ArrayLike, intercept: ArrayLike) -> Terms:
+        labels = self.checked_labels(labels)
+        coef, intercept = np.asarray(coef, dtype=float), np.asarray(intercept, dtype=float)
+        shape = (self.n_clusters, self.n_features)
+        if coef.shape != shape or intercept.shape != shape[:1]:
+            raise InputError(f"coef must have shape {shape} and intercept shape {shape[:1]}.")
+        scores = self.rows @ coef.T + intercept
+        own_scores = scores[np.arange(self.n_positives), labels]
+        return Terms(
+            margin=0.5 * float(np.square(coef).sum()),
+            positive_loss=self.positive_weight * float(np.maximum(0.0, 1.0 - own_scores).sum()),
+            negative_loss=self.negative_weight * float(np.maximum(0.0, 1.0 + scores[self.n_positives :]).sum()),
+            cohesion=self.cohesion_term(labels),
+        )
+
+    def is_feasible(self, coef: ArrayLike) -> bool:
+        return bool((np.abs(coef).sum(axis=1) <= self.budgets * (1 + 1e-9) + 1e-12).all())
+
+    @cached_property
+    def _centred_positives(self) -> tuple[Matrix, Floats]:
+        """The positives and their squared lengths; centred where dense, so that distances keep their digits."""
+        points = self.positives
+        if not checks.is_sparse(points):
+            points = points - points.mean(axis=0)
+        return points, (points * points).sum(axis=1)
+
+    def attachments(self, labels: Ints) -> Floats:
+        """What each positive (row) pays in cohesion for being with the other members of each cluster."""
+        if not self.cohesion:
+            return np.zeros((self.n_positives, self.n_clusters))
+        points, lengths = self._centred_positives
+        members = (labels[:, None] == np.arange(self.n_clusters)).astype(float)
+        distances = np.outer(lengths, members.sum(axis=0)) + lengths @ members - 2 * points @ (points.T @ members)
+        return 2 * self.cohesion * np.maximum(distances, 0.0)
+
+    def cohesion_term(self, labels: Ints) -> float:
+        if not self.cohesion:
+            return 0.0
+        return 0.5 * float(self.attachments(labels)[np.arange(self.n_positives), labels].sum())
+
+
+def _checked_budget(budget: Any, n_clusters: int) -> float | tuple[float, ...]:
+    if isinstance(budget, str) or not np.iterable(budget):
+        return checks.number("l1_budget", budget)
+    budgets = tuple(checks.number("l1_budget", each) for each in budget)
+    if len(budgets) != n_clusters:
+        raise InputError(
+            f"l1_budget has {len(budgets)} values for {n_clusters} clusters; give one number, or one per cluster."
+        )
+    return budgets

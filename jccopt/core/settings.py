@@ -1,0 +1,76 @@
+"""The settings of the two methods. Python keywords, TOML keys and flags all load into these."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from jccopt.core import checks
+from jccopt.core.errors import InputError
+
+FORMULATIONS = ("strong", "printed")
+SEARCHES = ("improved", "paper")
+STOPPING_RULES = ("either", "labels", "objective")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    solver: str = "auto"
+    time_limit: float | None = None
+    random_state: int | None = 0
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """Build from keywords, naming the nearest key for a misspelt one."""
+        for key in given:
+            checks.choice("setting", key, [each.name for each in fields(cls)])
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.solver, str):
+            raise InputError(f"solver must be a name, not {self.solver!r}.")
+        if self.time_limit is not None:
+            checks.number("time_limit", self.time_limit, infinite=True)
+        checks.seed(self.random_state)
+        if not isinstance(self.options, Mapping):
+            raise InputError(f"options must map names to values, not {self.options!r}.")
+
+    def seconds_allowed(self, default: float = math.inf) -> float:
+        return default if self.time_limit is None else self.time_limit
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExactSettings(Settings):
+    gap: float = 1e-4
+    threads: int | None = None
+    formulation: str = "strong"
+    break_symmetry: bool | None = None  # None: in the strong formulation
+    warm_start: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if checks.number("gap", self.gap) >= 1:
+            raise InputError(f"gap is a share of the objective and must be below 1, not {self.gap!r}.")
+        if self.threads is not None:
+            checks.integer("threads", self.threads, 1, 1024)
+        checks.choice("formulation", self.formulation, FORMULATIONS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ACCSettings(Settings):
+    search: str = "improved"
+    n_starts: int = 10
+    max_rounds: int = 100
+    stopping: str = "either"
+    routing_features: Sequence[int | str] | None = None
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.choice("search", self.search, SEARCHES)
+        checks.choice("stopping rule", self.stopping, STOPPING_RULES)
+        checks.integer("n_starts", self.n_starts, 1, 100_000)
+        checks.integer("max_rounds", self.max_rounds, 1)
+        if self.n_jobs is not None and checks.integer("n_jobs", self.n_jobs, -1024, 1024) == 0:
+            raise InputError("n_jobs cannot be 0; -1 uses every core.")

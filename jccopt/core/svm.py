@@ -1,0 +1,110 @@
+"""The sparse SVM: its objective, and the dual bound that checks any solver's answer."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from jccopt.core.checks import Floats, Matrix
+from jccopt.core.gap import is_closed
+
+
+@dataclass(frozen=True, eq=False)
+class SVMFit:
+    """A feasible classifier, with multipliers that prove how far from the optimum it can be."""
+
+    coef: Floats
+    intercept: float
+    objective: float
+    lower_bound: float
+    multipliers: Floats
+    scores: Floats
+
+    def is_within(self, gap: float) -> bool:
+        return is_closed(self.objective, self.lower_bound, gap)
+
+
+@dataclass(frozen=True, eq=False)
+class SVMProblem:
+    """Minimise ½‖β‖² + l1_penalty·‖β‖₁ + Σ cost_i·max(0, 1 − sign_i(β·x_i + b)) with ‖β‖₁ ≤ l1_budget.
+
+    A row of cost 0 takes no part, so one matrix serves every cluster.
+    """
+
+    rows: Matrix
+    signs: Floats
+    cost: Floats
+    l1_penalty: float = 0.0
+    l1_budget: float = math.inf
+
+    def certify(self, coef: Floats, multipliers: Floats) -> SVMFit:
+        """Make a solver's answer feasible, give it its intercept, rescore it and bound the optimum."""
+        coef = onto_budget(coef, self.l1_budget)
+        projections = self.rows @ coef
+        intercept = self.best_intercept(projections)
+        scores = projections + intercept
+        hinge = np.maximum(0.0, 1.0 - self.signs * scores)
+        objective = float(0.5 * coef @ coef + self.l1_penalty * np.abs(coef).sum() + self.cost @ hinge)
+        multipliers = self.feasible_multipliers(multipliers)
+        bound = min(self.dual_bound(multipliers), objective)
+        return SVMFit(coef, intercept, objective, bound, multipliers, scores)
+
+    def best_intercept(self, projections: Floats) -> float:
+        """The middle of the interval of optimal intercepts, or its finite end when a class is absent.
+
+        The loss falls at the positives' total cost for a very low intercept, and every row's kink adds
+        its cost to that slope. So the optimum is a weighted quantile of the kinks.
+        """
+        used = self.cost > 0
+        kinks, cost = (self.signs - projections)[used], self.cost[used]
+        if not kinks.size:
+            return -1.0
+        positive_cost = cost @ (self.signs[used] > 0)
+        order = kinks.argsort()
+        passed = cost[order].cumsum()
+        rounding = 1e-12 * passed[-1]
+        ends = passed.searchsorted((positive_cost - rounding, positive_cost + rounding))
+        return float(kinks[order[np.minimum(ends, kinks.size - 1)]].sum() / 2)
+
+    def feasible_multipliers(self, multipliers: Floats) -> Floats:
+        """Clip to [0, cost], then shrink the heavier class until both classes weigh the same."""
+        clipped = np.minimum(np.maximum(multipliers, 0.0), self.cost)
+        is_positive = self.signs > 0
+        positive, negative = clipped @ is_positive, clipped @ ~is_positive
+        if positive != negative:
+            heavier = is_positive if positive > negative else ~is_positive
+            clipped[heavier] *= min(positive, negative) / max(positive, negative)
+        return clipped
+
+    def pull(self, multipliers: Floats) -> Floats:
+        """v = Σ α_i·sign_i·x_i."""
+        return (multipliers * self.signs) @ self.rows
+
+    def best_response(self, pull: Floats) -> Floats:
+        """The coefficients that minimise the Lagrangian for a pull v."""
+        return onto_budget(shrink(pull, self.l1_penalty), self.l1_budget)
+
+    def dual_bound(self, multipliers: Floats) -> float:
+        """The Lagrangian's minimum: no classifier scores lower, whatever feasible multipliers are given."""
+        shrunk = shrink(self.pull(multipliers), self.l1_penalty)
+        coef = onto_budget(shrunk, self.l1_budget)
+        return max(0.0, float(multipliers.sum() - shrunk @ coef + 0.5 * coef @ coef))
+
+
+def shrink(values: Floats, amount: float) -> Floats:
+    """Move every value toward zero by `amount`, stopping there."""
+    return values - np.minimum(np.maximum(values, -amount), amount) if amount else values
+
+
+def budget_price(values: Floats, budget: float) -> float:
+    """The least amount by which `values` must shrink for their L1 norm to fit `budget`."""
+    sizes = np.abs(values)
+    if sizes.sum() <= budget:
+        return 0.0
+    sizes[::-1].sort()
+    return float(((sizes.cumsum() - budget) / np.arange(1, sizes.size + 1)).max())
+
+
+def onto_budget(values: Floats, budget: float) -> Floats:
+    """The nearest point whose L1 norm is at most `budget`."""
+    return shrink(values, budget_price(values, budget))

@@ -1,0 +1,1 @@
+"""Tables, configuration, instance and model files."""

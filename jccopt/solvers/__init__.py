@@ -1,0 +1,1 @@
+"""The solver registry and the adapters behind it."""

@@ -1,0 +1,1 @@
+"""General MIP solvers, and the loop that checks what they claim."""

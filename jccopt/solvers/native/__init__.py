@@ -1,0 +1,1 @@
+"""The solvers that exploit the structure of our programs; see formulations/native.md."""

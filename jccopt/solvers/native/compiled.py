@@ -1,0 +1,55 @@
+"""How the native kernels are compiled and cached."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The kernels allocate nothing, so reference counting (_nrt) can go: it costs more than a small pivot.
+# Sums may be reordered, which lets them vectorise; infinities keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+}
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that only other kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Paste a function into its callers. Numba optimises a kernel again for every level of calls above it."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it with every kernel under it."""
+    # Numba's cache watches only the file of the cached function. The name makes it follow all of ours.
+    function.__qualname__ += "_" + hashlib.sha256(_SOURCES).hexdigest()[:12]
+    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+class _CompilationNotice(event.Listener):
+    def __init__(self) -> None:
+        self.given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("jccopt."):
+            self.given = True
+            logging.getLogger("jccopt").warning("Compiling the native solver; this happens once, for some seconds.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())

@@ -1,0 +1,101 @@
+"""Newton's method on a smoothed hinge: a quick way to near the optimum of an SVM with many rows.
+
+The kink of the hinge is rounded off over a band of margins. Only rows in the band have curvature, and
+the band narrows until few are left. Nothing is proved here; the active-set method finishes.
+"""
+
+import numpy as np
+from scipy import linalg, optimize
+
+from jccopt.core.checks import Floats, Ints, dense
+from jccopt.core.svm import SVMFit, SVMProblem, onto_budget
+
+NARROWING = 4.0
+NARROWEST = 1e-4
+MOST_STEPS = 25  # for one width
+BAND_SAMPLE = 20  # rows per column that are enough to estimate the curvature
+FRESH_COLUMNS = 30
+
+
+def approach(problem: SVMProblem, start: SVMFit | None) -> tuple[Floats, Floats]:
+    """Coefficients and multipliers near the optimum."""
+    coef = np.zeros(problem.rows.shape[1]) if start is None else onto_budget(start.coef, problem.l1_budget)
+    scores = problem.rows @ coef
+    shortfall = 1.0 - problem.signs * (scores + problem.best_intercept(scores))
+    width = 0.5 if coef.any() else 2.0
+    while True:
+        for _ in range(MOST_STEPS):
+            band = np.flatnonzero((np.abs(shortfall) <= width / 2) & (problem.cost > 0))
+            coef, change = _newton_step(problem, coef, shortfall, band, width)
+            shortfall -= change
+            if np.sqrt(np.mean(np.square(change[band] if band.size else change))) < 0.1 * width:
+                break
+        if band.size <= 8 * (np.count_nonzero(coef) + 20) or width < NARROWEST:
+            return coef, _multipliers(problem, shortfall, width)
+        width /= NARROWING
+
+
+def _multipliers(problem: SVMProblem, shortfall: Floats, width: float) -> Floats:
+    """The slopes of the smoothed losses."""
+    return problem.cost * np.clip(shortfall / width + 0.5, 0.0, 1.0)
+
+
+def _newton_step(problem: SVMProblem, coef: Floats, shortfall: Floats, band: Ints, width: float) -> tuple[Floats, Floats]:
+    """The next coefficients, and the change of every margin."""
+    multipliers = _multipliers(problem, shortfall, width)
+    imbalance = multipliers @ problem.signs
+    stiffness = max(problem.cost[band].sum(), problem.cost.max()) / width
+    weights = np.zeros_like(shortfall)
+    weights[band] = problem.cost[band] / (width * stiffness)
+    # Measured from the band's centre, the intercept's step separates from the coefficients'.
+    centre = weights[band] @ problem.rows[band] if band.size < weights.size / 8 else weights @ problem.rows
+    pull = problem.pull(multipliers) - imbalance * centre
+
+    columns = _working_columns(coef, pull)
+    sample = band[:: max(1, band.size // (BAND_SAMPLE * (columns.size + 20)))]
+    block = dense(problem.rows[sample][:, columns]) - centre[columns]
+    block *= np.sqrt(stiffness * weights[sample] / max(weights[sample].sum(), 1e-300))[:, None]
+    hessian = block.T @ block
+    hessian[np.diag_indices_from(hessian)] = hessian.diagonal() * (1 + 1e-10) + 1.0
+
+    direction = -coef
+    direction[columns] += _minimise_model(problem, hessian, coef[columns], pull[columns])
+    change = problem.signs * (problem.rows @ direction + imbalance / stiffness - centre @ direction)
+    penalty_slope = problem.l1_penalty * (np.abs(coef + direction).sum() - np.abs(coef).sum())
+
+    def slope(length: float) -> float:
+        losses = _multipliers(problem, shortfall - length * change, width) @ change
+        return (coef + length * direction) @ direction + penalty_slope - losses
+
+    length = 1.0
+    if slope(1.0) > 0:
+        length = optimize.brentq(slope, 0.0, 1.0, xtol=1e-12, rtol=0.05, disp=False) if slope(0.0) < 0 else 0.0
+    return coef + length * direction, length * change
+
+
+def _working_columns(coef: Floats, pull: Floats) -> Ints:
+    """The columns in use, and the others that are pulled hardest."""
+    used = np.count_nonzero(coef)
+    priority = np.where(coef != 0, np.inf, np.abs(pull))
+    return np.sort(np.argsort(-priority)[: used + max(FRESH_COLUMNS, used // 2)])
+
+
+def _minimise_model(problem: SVMProblem, hessian: Floats, coef: Floats, pull: Floats) -> Floats:
+    """Minimise the quadratic model within the budget, each coefficient keeping to its side of zero."""
+    signs = np.where(np.where(coef != 0, coef, pull) < 0, -1.0, 1.0)
+    upper = linalg.cholesky(hessian)
+    linear = hessian @ coef - coef + pull - problem.l1_penalty * signs
+    target = linalg.solve_triangular(upper, linear, trans="T")
+    if not problem.l1_penalty:
+        free = linalg.solve_triangular(upper, target)
+        if np.abs(free).sum() <= problem.l1_budget:
+            return free
+    # Non-negative least squares in the sizes |β|; a heavy last row adds them and a slack up to the budget.
+    design = np.zeros((coef.size + 1, coef.size + 1))
+    design[:-1, :-1] = upper * signs
+    total = 0.0
+    if np.isfinite(problem.l1_budget):
+        design[-1] = heavy = 1e3 * upper.diagonal().max()
+        total = heavy * problem.l1_budget
+    sizes = optimize.nnls(design, np.append(target, total), maxiter=50 * design.shape[0])[0]
+    return onto_budget(signs * sizes[:-1], problem.l1_budget)
