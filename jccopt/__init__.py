@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from jccopt.algorithms.acc import solve_acc as solve_acc
     from jccopt.algorithms.exact import solve_exact as solve_exact
     from jccopt.algorithms.exact import solve_model as solve_model
+    from jccopt.algorithms.svm import solve_svm as solve_svm
     from jccopt.core.errors import InputError as InputError
     from jccopt.core.errors import JCCError as JCCError
     from jccopt.core.errors import SolverError as SolverError

@@ -4,8 +4,9 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self, TypeAlias
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeAlias
 
 
 class Progress(NamedTuple):
@@ -20,27 +21,28 @@ ProgressCallback: TypeAlias = Callable[[Progress], object]
 
 
 class Monitor:
-    """Inside `with`, a first Ctrl-C asks the solve to stop and a second raises KeyboardInterrupt."""
-
     def __init__(self, time_limit: float = math.inf, progress: ProgressCallback | None = None) -> None:
         self._started = time.perf_counter()
         self._time_limit = time_limit
         self._progress = progress
-        self._handles_signal = False
         self.interrupted = False
         self.trace: list[Progress] = []
 
-    def __enter__(self) -> Self:
-        self._handles_signal = (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
-        if self._handles_signal:
-            signal.signal(signal.SIGINT, self._on_signal)
-        return self
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in another process keeps the clock, and reports to nobody."""
+        return {**vars(self), "_progress": None, "trace": []}
 
-    def __exit__(self, *_: object) -> None:
-        if self._handles_signal:
+    @contextmanager
+    def catching_interrupts(self) -> Iterator[None]:
+        """Inside, a first Ctrl-C asks the solve to stop and a second raises KeyboardInterrupt."""
+        is_main = threading.current_thread() is threading.main_thread()
+        if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+        signal.signal(signal.SIGINT, self._on_signal)
+        try:
+            yield
+        finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def _on_signal(self, *_: Any) -> None:

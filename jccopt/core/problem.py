@@ -15,10 +15,11 @@ from jccopt.core.svm import SVMProblem
 
 MOST_CLUSTERS = 100
 SETTINGS = ("n_clusters", "l1_budget", "positive_weight", "negative_weight", "cohesion")
+TERMS = ("margin", "positive_loss", "negative_loss", "cohesion")
 
 
 class Terms(dict[str, float]):
-    """The parts of the objective by name: margin, positive_loss, negative_loss and cohesion."""
+    """The parts of the objective under the names in TERMS."""
 
     @property
     def total(self) -> float:
@@ -89,8 +90,13 @@ class JCCProblem:
         return tuple(names)
 
     def __repr__(self) -> str:
-        settings = ", ".join(f"{name}={getattr(self, name)}" for name in SETTINGS)
-        return f"JCCProblem({self.n_positives} positives, {self.n_negatives} negatives, {self.n_features} features, {settings})"
+        return f"JCCProblem({self.summary})"
+
+    @property
+    def summary(self) -> str:
+        sizes = f"{self.n_positives:,} positives, {self.n_negatives:,} negatives, {self.n_features:,} features"
+        values = ("/".join(f"{each:g}" for each in np.ravel(getattr(self, name))) for name in SETTINGS)
+        return f"{sizes}; " + ", ".join(f"{name} {value}" for name, value in zip(SETTINGS, values, strict=True))
 
     @property
     def n_positives(self) -> int:

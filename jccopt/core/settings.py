@@ -10,7 +10,7 @@ from jccopt.core.errors import InputError
 
 FORMULATIONS = ("strong", "printed")
 SEARCHES = ("improved", "paper")
-STOPPING_RULES = ("either", "labels", "objective")
+STOPPING_RULES = ("objective", "labels")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,10 +21,14 @@ class Settings:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
+    def names(cls) -> tuple[str, ...]:
+        return tuple(each.name for each in fields(cls))
+
+    @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """Build from keywords, naming the nearest key for a misspelt one."""
         for key in given:
-            checks.choice("setting", key, [each.name for each in fields(cls)])
+            checks.choice("setting", key, cls.names())
         return cls(**given)
 
     def __post_init__(self) -> None:
@@ -55,14 +59,20 @@ class ExactSettings(Settings):
         if self.threads is not None:
             checks.integer("threads", self.threads, 1, 1024)
         checks.choice("formulation", self.formulation, FORMULATIONS)
+        if self.break_symmetry not in (True, False, None) or self.warm_start not in (True, False):
+            raise InputError("break_symmetry and warm_start are true or false, without quotes.")
+
+    @property
+    def breaks_symmetry(self) -> bool:
+        return self.formulation == "strong" if self.break_symmetry is None else self.break_symmetry
 
 
 @dataclass(frozen=True, kw_only=True)
 class ACCSettings(Settings):
     search: str = "improved"
-    n_starts: int = 10
+    n_starts: int | None = None  # 10, or 1 from given labels
     max_rounds: int = 100
-    stopping: str = "either"
+    stopping: str = "objective"
     routing_features: Sequence[int | str] | None = None
     n_jobs: int | None = None
 
@@ -70,7 +80,8 @@ class ACCSettings(Settings):
         super().__post_init__()
         checks.choice("search", self.search, SEARCHES)
         checks.choice("stopping rule", self.stopping, STOPPING_RULES)
-        checks.integer("n_starts", self.n_starts, 1, 100_000)
+        if self.n_starts is not None:
+            checks.integer("n_starts", self.n_starts, 1, 100_000)
         checks.integer("max_rounds", self.max_rounds, 1)
         if self.n_jobs is not None and checks.integer("n_jobs", self.n_jobs, -1024, 1024) == 0:
             raise InputError("n_jobs cannot be 0; -1 uses every core.")

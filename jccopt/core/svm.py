@@ -4,8 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from jccopt.core import checks
 from jccopt.core.checks import Floats, Matrix
+from jccopt.core.errors import InputError
 from jccopt.core.gap import is_closed
 
 
@@ -49,6 +52,10 @@ class SVMProblem:
         bound = min(self.dual_bound(multipliers), objective)
         return SVMFit(coef, intercept, objective, bound, multipliers, scores)
 
+    def flat_fit(self) -> SVMFit:
+        """The best classifier with β = 0."""
+        return self.certify(np.zeros(self.rows.shape[1]), np.zeros(self.rows.shape[0]))
+
     def best_intercept(self, projections: Floats) -> float:
         """The middle of the interval of optimal intercepts, or its finite end when a class is absent.
 
@@ -80,15 +87,24 @@ class SVMProblem:
         """v = Σ α_i·sign_i·x_i."""
         return (multipliers * self.signs) @ self.rows
 
-    def best_response(self, pull: Floats) -> Floats:
-        """The coefficients that minimise the Lagrangian for a pull v."""
-        return onto_budget(shrink(pull, self.l1_penalty), self.l1_budget)
-
     def dual_bound(self, multipliers: Floats) -> float:
         """The Lagrangian's minimum: no classifier scores lower, whatever feasible multipliers are given."""
         shrunk = shrink(self.pull(multipliers), self.l1_penalty)
         coef = onto_budget(shrunk, self.l1_budget)
         return max(0.0, float(multipliers.sum() - shrunk @ coef + 0.5 * coef @ coef))
+
+
+def checked_svm(X: Matrix, y: ArrayLike, cost: ArrayLike, l1_penalty: float, l1_budget: float | None) -> SVMProblem:
+    """An SVMProblem from a user's arguments."""
+    rows, labels = checks.matrix("rows", X), np.asarray(y)
+    if labels.shape != rows.shape[:1] or not np.isin(labels, (-1, 0, 1)).all():
+        raise InputError(f"y must hold, for each of the {rows.shape[0]} rows, 1 if it is positive, else 0 or -1.")
+    costs = np.asarray(cost, dtype=float)
+    if costs.shape not in ((), labels.shape) or not (np.isfinite(costs) & (costs >= 0)).all():
+        raise InputError("cost must be one number of at least 0, or one for each row.")
+    budget = math.inf if l1_budget is None else checks.number("l1_budget", l1_budget, infinite=True)
+    signs = np.where(labels > 0, 1.0, -1.0)
+    return SVMProblem(rows, signs, np.full(signs.shape, costs), checks.number("l1_penalty", l1_penalty), budget)
 
 
 def shrink(values: Floats, amount: float) -> Floats:

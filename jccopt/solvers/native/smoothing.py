@@ -12,6 +12,7 @@ from jccopt.core.svm import SVMFit, SVMProblem, onto_budget
 
 NARROWING = 4.0
 NARROWEST = 1e-4
+FINAL_BAND = 4  # rows per coefficient that the active-set method takes over
 MOST_STEPS = 25  # for one width
 BAND_SAMPLE = 20  # rows per column that are enough to estimate the curvature
 FRESH_COLUMNS = 30
@@ -26,11 +27,14 @@ def approach(problem: SVMProblem, start: SVMFit | None) -> tuple[Floats, Floats]
     while True:
         for _ in range(MOST_STEPS):
             band = np.flatnonzero((np.abs(shortfall) <= width / 2) & (problem.cost > 0))
-            coef, change = _newton_step(problem, coef, shortfall, band, width)
-            shortfall -= change
-            if np.sqrt(np.mean(np.square(change[band] if band.size else change))) < 0.1 * width:
+            is_last = band.size <= FINAL_BAND * (np.count_nonzero(coef) + 20) or width < NARROWEST
+            direction, change = _newton_direction(problem, coef, shortfall, band, width)
+            length = _step_length(problem, coef, shortfall, width, direction, change)
+            coef, shortfall = coef + length * direction, shortfall - length * change
+            movement = np.sqrt(np.mean(np.square(change[band] if band.size else change)))
+            if not length or movement < (0.02 if is_last else 0.25) * width:
                 break
-        if band.size <= 8 * (np.count_nonzero(coef) + 20) or width < NARROWEST:
+        if is_last:
             return coef, _multipliers(problem, shortfall, width)
         width /= NARROWING
 
@@ -40,8 +44,8 @@ def _multipliers(problem: SVMProblem, shortfall: Floats, width: float) -> Floats
     return problem.cost * np.clip(shortfall / width + 0.5, 0.0, 1.0)
 
 
-def _newton_step(problem: SVMProblem, coef: Floats, shortfall: Floats, band: Ints, width: float) -> tuple[Floats, Floats]:
-    """The next coefficients, and the change of every margin."""
+def _newton_direction(problem: SVMProblem, coef: Floats, shortfall: Floats, band: Ints, width: float) -> tuple[Floats, Floats]:
+    """The change of the coefficients in a full step, and of every margin."""
     multipliers = _multipliers(problem, shortfall, width)
     imbalance = multipliers @ problem.signs
     stiffness = max(problem.cost[band].sum(), problem.cost.max()) / width
@@ -60,17 +64,22 @@ def _newton_step(problem: SVMProblem, coef: Floats, shortfall: Floats, band: Int
 
     direction = -coef
     direction[columns] += _minimise_model(problem, hessian, coef[columns], pull[columns])
-    change = problem.signs * (problem.rows @ direction + imbalance / stiffness - centre @ direction)
+    return direction, problem.signs * (problem.rows @ direction + imbalance / stiffness - centre @ direction)
+
+
+def _step_length(
+    problem: SVMProblem, coef: Floats, shortfall: Floats, width: float, direction: Floats, change: Floats
+) -> float:
+    """Where the smoothed objective stops falling, up to a full step."""
     penalty_slope = problem.l1_penalty * (np.abs(coef + direction).sum() - np.abs(coef).sum())
 
     def slope(length: float) -> float:
         losses = _multipliers(problem, shortfall - length * change, width) @ change
         return (coef + length * direction) @ direction + penalty_slope - losses
 
-    length = 1.0
-    if slope(1.0) > 0:
-        length = optimize.brentq(slope, 0.0, 1.0, xtol=1e-12, rtol=0.05, disp=False) if slope(0.0) < 0 else 0.0
-    return coef + length * direction, length * change
+    if slope(1.0) <= 0:
+        return 1.0
+    return optimize.brentq(slope, 0.0, 1.0, xtol=1e-12, rtol=0.05, disp=False) if slope(0.0) < 0 else 0.0
 
 
 def _working_columns(coef: Floats, pull: Floats) -> Ints:

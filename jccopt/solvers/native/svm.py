@@ -19,14 +19,15 @@ class NativeSVM:
     """Solves SVMs that share their rows and signs."""
 
     def __init__(self) -> None:
-        self._whole: _ActiveSet | None = None
+        self._data: Data | None = None
 
-    def solve(self, problem: SVMProblem, start: SVMFit | None = None) -> SVMFit:
+    def solve(self, problem: SVMProblem, start: SVMFit | None = None, seconds: float = math.inf) -> SVMFit:
+        """Runs to the end whatever `seconds` says: one solve is too short to be worth stopping."""
         n_rows, n_columns = problem.rows.shape
         multipliers = np.zeros(n_rows) if start is None else problem.feasible_multipliers(start.multipliers)
         if n_rows <= DIRECT_ROWS and n_columns <= DIRECT_COLUMNS:
-            self._whole = self._whole or _ActiveSet(prepare(dense(problem.rows), problem.signs))
-            fit = problem.certify(*self._whole.solve(problem, multipliers))
+            self._data = self._data or prepare(dense(problem.rows), problem.signs)
+            fit = problem.certify(*_ascend_from(multipliers, self._data, problem))
             if start is None or fit.is_within(TARGET_GAP):
                 return fit
             return self.solve(problem)  # on huge features, rounding can spoil the pull of a start
@@ -39,29 +40,25 @@ class NativeSVM:
         return _solve_by_working_sets(problem, problem.certify(coef, problem.cost if start is None else multipliers))
 
 
-class _ActiveSet:
-    def __init__(self, data: Data) -> None:
-        self._data, self._state, self._work = data, new_state(data), new_work(data, np.zeros(1, np.intp))
-
-    def solve(self, problem: SVMProblem, multipliers: Floats) -> tuple[Floats, Floats]:
-        """The optimal coefficients and multipliers, from any feasible multipliers."""
-        state = self._state
-        state.cost[:], state.multipliers[:] = problem.cost, multipliers
-        state.pull[:] = multipliers @ self._data.by_row
-        price = budget_price(shrink(state.pull[:-1], problem.l1_penalty), problem.l1_budget)
-        threshold = problem.l1_penalty + price
-        state.weights[:-1], state.weights[-1] = shrink(state.pull[:-1], threshold), 0.0
-        state.signs[:] = np.sign(state.weights) if threshold else 1.0
-        if price and not state.signs.any():  # a budget of 0 still needs one feature to hold it
-            hardest = np.abs(state.pull[:-1]).argmax()
-            state.signs[hardest] = np.sign(state.pull[hardest])
-        state.signs[-1] = 1.0
-        state.totals[:] = 0.0, price, problem.l1_penalty, problem.l1_budget
-        state.tight[-1] = 0
-        ascend(self._data, state, self._work, math.inf)
-        coef = state.weights[:-1]
-        is_rounding = np.abs(coef) * self._data.column_size[:-1] < 1e-12
-        return np.where(is_rounding, 0.0, coef), state.multipliers.copy()
+def _ascend_from(multipliers: Floats, data: Data, problem: SVMProblem) -> tuple[Floats, Floats]:
+    """The optimal coefficients and multipliers, from any feasible multipliers."""
+    state = new_state(data)
+    state.cost[:], state.multipliers[:] = problem.cost, multipliers
+    state.pull[:] = multipliers @ data.by_row
+    price = budget_price(shrink(state.pull[:-1], problem.l1_penalty), problem.l1_budget)
+    threshold = problem.l1_penalty + price
+    state.weights[:-1], state.weights[-1] = shrink(state.pull[:-1], threshold), 0.0
+    state.signs[:] = np.sign(state.weights) if threshold else 1.0
+    if price and not state.signs.any():  # a budget of 0 still needs one feature to hold it
+        hardest = np.abs(state.pull[:-1]).argmax()
+        state.signs[hardest] = np.sign(state.pull[hardest])
+    state.signs[-1] = 1.0
+    state.totals[:] = 0.0, price, problem.l1_penalty, problem.l1_budget
+    state.tight[-1] = 0
+    ascend(data, state, new_work(data, np.zeros(1, np.intp)), math.inf)
+    coef = state.weights[:-1]
+    is_rounding = np.abs(coef) * data.column_size[:-1] < 1e-12
+    return np.where(is_rounding, 0.0, coef), state.multipliers
 
 
 def _solve_by_working_sets(problem: SVMProblem, fit: SVMFit) -> SVMFit:
@@ -121,9 +118,9 @@ def _solve_restricted(
         problem.l1_penalty,
         problem.l1_budget,
     )
-    solver = _ActiveSet(prepare(restricted.rows, restricted.signs))
+    data = prepare(restricted.rows, restricted.signs)
     coef = np.zeros(columns.size)
-    coef[columns], solved = solver.solve(restricted, np.append(multipliers[rows], totals))
+    coef[columns], solved = _ascend_from(np.append(multipliers[rows], totals), data, restricted)
     multipliers = solved[-2:] @ shares
     multipliers[rows] = solved[:-2]
     return problem.certify(coef, multipliers)

@@ -1,0 +1,3 @@
+from jccopt.cli import main
+
+main()

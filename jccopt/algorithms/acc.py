@@ -1,0 +1,110 @@
+"""Alternating Clustering and Classification: its starts, and the best of them."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jccopt.algorithms.acc_improved import improve
+from jccopt.algorithms.acc_paper import alternate
+from jccopt.algorithms.acc_run import Run
+from jccopt.core.checks import Ints
+from jccopt.core.monitor import Monitor, ProgressCallback
+from jccopt.core.problem import JCCProblem, Solution
+from jccopt.core.result import Result, Round
+from jccopt.core.settings import ACCSettings
+from jccopt.solvers.clusters import ClusterFitter, Fitted, Stopped
+from jccopt.solvers.svm import SVMSolver
+from jccopt.solvers.threads import single_threaded_blas
+
+DEFAULT_STARTS = 10
+
+
+class Ending(NamedTuple):
+    objective: float
+    solution: Solution
+    trace: list[Round]
+    status: str
+    was_stopped: bool
+
+
+def solve_acc(
+    problem: JCCProblem,
+    solver: str = "auto",
+    *,
+    initial_labels: ArrayLike | None = None,
+    progress: ProgressCallback | None = None,
+    **settings: Any,
+) -> Result:
+    """Find good clusters quickly, without a proof. The result's trace is that of the best start.
+
+    Settings: `search` ("improved" or "paper"), `n_starts` (10, or 1 with `initial_labels`, which the first
+    start begins from), `random_state`, `n_jobs`, `time_limit`, `max_rounds`, `routing_features`, `stopping`
+    and the convex solver's `options`.
+    """
+    chosen = ACCSettings.of({"solver": solver, **settings})
+    problem.columns(chosen.routing_features)
+    first_labels = None if initial_labels is None else problem.checked_labels(initial_labels)
+    n_starts = chosen.n_starts or (DEFAULT_STARTS if first_labels is None else 1)
+    seeds = np.random.SeedSequence(chosen.random_state).spawn(n_starts if problem.n_clusters > 1 else 1)
+    starts = [(seed, None if index else first_labels) for index, seed in enumerate(seeds)]
+    svm_solver = SVMSolver(chosen.solver, chosen.options)
+
+    monitor = Monitor(chosen.seconds_allowed(), progress)
+    with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
+        run_start = partial(_run_start, problem, chosen, svm_solver, monitor)
+        endings = _spread(run_start, starts, chosen.n_jobs, shares_memory=svm_solver.name == "native")
+    best = min(filter(None, endings), key=lambda ending: ending.objective)
+    was_stopped = any(ending is None or ending.was_stopped for ending in endings)
+    status = (monitor.stop_reason or "interrupted") if was_stopped else best.status
+    return Result(
+        problem, best.solution, status, svm_solver.name, monitor.seconds, best.trace, routing_features=chosen.routing_features
+    )
+
+
+def _spread(run_start: Any, starts: list[Any], n_jobs: int | None, shares_memory: bool) -> list[Ending | None]:
+    """The starts' endings, in order. The native solver releases the GIL; CVXPY needs processes."""
+    if n_jobs in (None, 1):
+        return [run_start(*start) for start in starts]
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(n_jobs, prefer="threads" if shares_memory else "processes")
+    return parallel(delayed(run_start)(*start) for start in starts)
+
+
+def _run_start(
+    problem: JCCProblem,
+    settings: ACCSettings,
+    solver: SVMSolver,
+    monitor: Monitor,
+    seed: np.random.SeedSequence,
+    labels: Ints | None,
+) -> Ending | None:
+    """The improved search begins with the published one from the same labels, so it never ends above it."""
+    if monitor.stop_reason and seed.spawn_key != (0,):
+        return None  # the first start always answers
+    generator = np.random.default_rng(seed)
+    if labels is None:
+        labels = generator.integers(problem.n_clusters, size=problem.n_positives)
+    run = Run(ClusterFitter(problem, solver, monitor), monitor, settings.max_rounds)
+    was_stopped = False
+    try:
+        with monitor.catching_interrupts():  # for a start in a process of its own
+            alternate(run, labels, problem.columns(settings.routing_features), settings.stopping)
+            if settings.search == "improved":
+                run.begin_again()
+                improve(run, generator)
+    except Stopped:
+        was_stopped = True
+    answer = run.answer or run.fitter.flat(labels)
+    return Ending(answer.objective, answer.solution, run.trace, run.status, was_stopped)
+
+
+def starting_solution(problem: JCCProblem, random_state: int | None, monitor: Monitor) -> Fitted:
+    """A good solution for an exact solver to start from, within that solve's time."""
+    run = Run(ClusterFitter(problem, monitor=monitor), Monitor(), ACCSettings.max_rounds)
+    with suppress(Stopped):
+        improve(run, np.random.default_rng(random_state))
+    return run.answer or run.fitter.flat(np.zeros(problem.n_positives, np.intp))

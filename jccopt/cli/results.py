@@ -1,0 +1,54 @@
+"""Results of solves, as people read them."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+from jccopt.cli.output import number, print_table, printable
+
+if TYPE_CHECKING:
+    from jccopt.core.problem import JCCProblem
+    from jccopt.core.result import Result
+
+SHOWN_WEIGHTS = 6
+
+
+def print_problem(source: str, problem: "JCCProblem") -> None:
+    print(f"{printable(source)}: {problem.summary}")
+
+
+def result_rows(results: Sequence["Result"]) -> list[list[str]]:
+    """One row per field, with a column for each result."""
+    from jccopt.core.problem import TERMS
+
+    return [
+        ["solver", *(result.solver for result in results)],
+        ["status", *(result.status for result in results)],
+        ["objective", *(number(result.objective) for result in results)],
+        *([f"  {term.replace('_', ' ')}", *(number((result.terms or {}).get(term)) for result in results)] for term in TERMS),
+        ["lower bound", *(number(result.lower_bound) for result in results)],
+        ["gap", *(number(result.gap, ".4%") for result in results)],
+        ["seconds", *(number(result.seconds, ".3f") for result in results)],
+    ]
+
+
+def print_clusters(result: "Result") -> None:
+    if result.solution is None:
+        return
+    labels, coef, intercept = result.solution
+    names = result.problem.feature_names or [f"x{position}" for position in range(coef.shape[1])]
+    rows: list[list[object]] = [["cluster", "size", "intercept", "largest weights"]]
+    for cluster, weights in enumerate(coef):
+        used = sorted(weights.nonzero()[0], key=lambda position: -abs(weights[position]))
+        shown = ", ".join(f"{names[position]} {weights[position]:+.3g}" for position in used[:SHOWN_WEIGHTS])
+        more = f" and {len(used) - SHOWN_WEIGHTS} more" if len(used) > SHOWN_WEIGHTS else ""
+        rows.append([cluster, (labels == cluster).sum(), number(intercept[cluster], ".3g"), shown + more or "none"])
+    print()
+    print_table(rows, left=(3,))
+
+
+def exit_for(results: Iterable["Result"]) -> None:
+    statuses = {result.status for result in results}
+    if statuses & {"interrupted", "infeasible"}:
+        raise typer.Exit(130 if "interrupted" in statuses else 1)

@@ -1,0 +1,90 @@
+"""What a user changed in a JCC model, and whether the model still states a JCC problem."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.contrib.fbbt.fbbt import fbbt
+from pyomo.common.errors import InfeasibleConstraintException
+from pyomo.core.expr import identify_variables
+from pyomo.repn import generate_standard_repn
+
+from jccopt.core.checks import dense
+from jccopt.core.errors import InputError
+from jccopt.formulations.jcc import Declaration, objective_expression
+
+
+def declaration_of(model: Any) -> Declaration:
+    declaration = getattr(model, "declaration", None)
+    if not isinstance(declaration, Declaration):
+        raise InputError("solve_model takes a model made by jccopt.formulations.jcc_model.")
+    return declaration
+
+
+def added_constraints(model: pyo.ConcreteModel) -> Iterator[Any]:
+    for constraint in model.component_objects(pyo.Constraint, active=True):
+        if constraint.name not in model.declaration.constraints:
+            yield from (each for each in constraint.values() if each.active)
+
+
+def is_linear(model: pyo.ConcreteModel) -> bool:
+    """Whether every constraint is."""
+    has_sos = any(True for _ in model.component_data_objects(pyo.SOSConstraint, active=True))
+    return not has_sos and all(each.body.polynomial_degree() in (0, 1) for each in added_constraints(model))
+
+
+def check_edits(model: pyo.ConcreteModel) -> None:
+    """Refuse edits under which the big-M or the reported objective would be wrong."""
+    declaration = declaration_of(model)
+    objectives = list(model.component_data_objects(pyo.Objective, active=True))
+    declared = objective_expression(model, declaration.problem, declaration.formulation)
+    if len(objectives) != 1 or not objectives[0].is_minimizing() or not _is_zero(objectives[0].expr - declared):
+        raise InputError(
+            "The model's objective was changed, and solve_model proves optima of the JCC objective only. "
+            "Change the problem's weights, or give the model to a solver through Pyomo."
+        )
+    for name, count in declaration.constraints.items():
+        constraint = model.component(name)
+        if name != "first_member" and (constraint is None or sum(each.active for each in constraint.values()) < count):
+            raise InputError(
+                f"The model's own constraint {name} was removed, and its big-M and objective rest on it. "
+                "Change the JCCProblem and build the model again."
+            )
+    if not all(each.is_binary() or each.fixed or each.is_integer() for each in model.assign.values()):
+        raise InputError("model.assign must stay binary; give a relaxation to a solver through Pyomo.")
+    for constraint in added_constraints(model):
+        if constraint.body.polynomial_degree() not in (0, 1, 2):
+            raise InputError(f"The constraint {constraint.name} is neither linear nor quadratic.")
+
+
+def _is_zero(expression: Any) -> bool:
+    terms = generate_standard_repn(expression)
+    factors = [terms.constant, *terms.linear_coefs, *terms.quadratic_coefs]
+    return terms.nonlinear_expr is None and all(abs(factor) < 1e-12 for factor in factors)
+
+
+def widen_big_m(model: pyo.ConcreteModel) -> None:
+    """The declared M assumes that an intercept may rise. For one that may not, derive M from its lower bound."""
+    problem = model.declaration.problem
+    held = {cluster for cluster, each in model.intercept.items() if each.fixed or each.has_ub()}
+    for constraint in added_constraints(model):
+        named = {each.index() for each in identify_variables(constraint.body) if each.parent_component() is model.intercept}
+        if named:
+            held |= named
+            try:
+                fbbt(constraint)  # turns `intercept == 0` and the like into bounds
+            except InfeasibleConstraintException:
+                return  # the solver will say so
+    largest = np.abs(dense(problem.positives)).max(axis=1)
+    for cluster in sorted(held):
+        intercept = model.intercept[cluster]
+        lowest = intercept.value if intercept.fixed else intercept.lb
+        if lowest is None:
+            raise InputError(
+                f"An edit restricts intercept[{cluster}], so the big-M needs its lower bound: "
+                f"call model.intercept[{cluster}].setlb(value)."
+            )
+        for i in model.positives:
+            needed = 1 - lowest + problem.budgets[cluster] * largest[i]
+            model.big_m[i, cluster] = max(model.big_m[i, cluster].value, float(needed))

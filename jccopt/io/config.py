@@ -1,0 +1,43 @@
+"""The TOML configuration."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from jccopt.core import checks
+from jccopt.core.errors import InputError
+from jccopt.core.problem import SETTINGS
+from jccopt.core.settings import ACCSettings, ExactSettings
+from jccopt.io.files import ENCODING, reading
+
+KEYS = {
+    "problem": SETTINGS,
+    "exact": ExactSettings.names(),
+    "acc": ACCSettings.names(),
+}
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text(encoding=ENCODING))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"This is not valid TOML: {error}.") from None
+
+
+def load_config(path: str | Path | None) -> dict[str, dict[str, Any]]:
+    """The keywords of each section: for `JCCProblem.replace`, `solve_exact` and `solve_acc`."""
+    config: dict[str, dict[str, Any]] = {section: {} for section in KEYS}
+    if path is None:
+        return config
+    with reading(path):
+        for section, settings in read_toml(path).items():
+            if not isinstance(settings, dict):
+                homes = [f"[{name}]" for name, keys in KEYS.items() if section in keys] or [f"[{name}]" for name in KEYS]
+                raise InputError(f"The key {section!r} must stand under {' or '.join(homes)}.")
+            checks.choice("section", section, KEYS)
+            for key in settings:
+                checks.choice(f"[{section}] key", key, KEYS[section])
+            config[section] = settings
+        ExactSettings.of(config["exact"])
+        ACCSettings.of(config["acc"])
+    return config

@@ -1,0 +1,82 @@
+"""Reading and writing whole files, with errors that name them."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from jccopt.core.errors import InputError
+
+ENCODING = "utf-8-sig"
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[None]:
+    """Put the file's name before whatever goes wrong inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: The file is not UTF-8 text; save it with that encoding.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}.") from None
+
+
+def read_json_object(path: str | Path) -> dict[str, Any]:
+    text = Path(path).read_text(encoding=ENCODING)
+    try:
+        content = json.loads(text, object_pairs_hook=_without_repeats)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"This is not valid JSON: {error}." if text.strip() else "The file is empty.") from None
+    if not isinstance(content, dict):
+        raise InputError("The file must hold one JSON object.")
+    return content
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in content:
+            raise InputError(f"The key {key!r} is given twice.")
+        content[key] = value
+    return content
+
+
+def check_output(path: Path, *inputs: str | Path | None) -> None:
+    """Before the work starts: make the folder, and refuse a path that cannot or must not be written."""
+    with reading(path):
+        if path.is_dir():
+            raise InputError("This is a folder; name a file.")
+        if path.exists() and any(each and Path(each).exists() and path.samefile(each) for each in inputs):
+            raise InputError("This is also an input, and would be overwritten; name another file.")
+        if path.is_file() or not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path.parent).close()
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """A scratch path to write to. It takes the place of `path` only once it is complete."""
+    with reading(path):
+        if Path(path).exists() and not Path(path).is_file():
+            yield Path(path)  # a pipe or a device
+            return
+        target = Path(path).resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".jccopt-") as folder:
+            scratch = Path(folder, target.name)
+            yield scratch
+            if target.exists():
+                scratch.chmod(scratch.stat().st_mode & target.stat().st_mode)
+            os.replace(scratch, target)
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")

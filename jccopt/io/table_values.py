@@ -1,0 +1,88 @@
+"""Turning a column of text into numbers, where it holds numbers."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jccopt.core.errors import InputError
+from jccopt.core.labels import fold
+
+MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", ".")
+_PLAIN = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
+# The two ways to write 1234.5 with marks, as pattern, thousands marks and decimal mark.
+_STYLES = (
+    (re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?([eE][+-]?\d+)?"), ", '", "."),
+    (re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?([eE][+-]?\d+)?"), ". '", ","),
+)
+_CODE = re.compile(r"[A-Za-z]\d[\w.]*")  # diagnosis codes such as V57 and E888.1
+
+
+def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as_text: bool) -> pd.Series:
+    """Floats if the column holds numbers, else cleaned text. Missing values are NaN in both."""
+    encoded = pc.dictionary_encode(pc.fill_null(cells, "")).combine_chunks()
+    codes, spellings = encoded.indices.to_numpy(), encoded.dictionary
+    markers = {*MISSING, *map(fold, missing)}
+    numbers = None if as_text else _plain_numbers(spellings)
+    if numbers is None:
+        texts = [unicodedata.normalize("NFKC", text).replace("\0", "").strip() for text in spellings.to_pylist()]
+        values = [None if fold(text) in markers else text for text in texts]
+        numbers = None if as_text else _written_numbers(name, values, codes)
+        if numbers is None:
+            return pd.Series(np.array([np.nan if each is None else each for each in values], dtype=object)[codes], dtype=object)
+    numeric_markers = [float(marker) for marker in markers if _PLAIN.fullmatch(marker)]
+    return pd.Series(np.where(np.isin(numbers, numeric_markers), np.nan, numbers)[codes])
+
+
+def _plain_numbers(spellings: pa.Array) -> np.ndarray | None:
+    """The quick way, for a column that needs no cleaning."""
+    try:
+        return pc.cast(pc.if_else(pc.equal(spellings, ""), "nan", spellings), pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+
+
+def _written_numbers(name: str, values: list[str | None], codes: np.ndarray) -> np.ndarray | None:
+    present = [text.replace("−", "-") for text in values if text is not None]
+    readings = []
+    if all(map(_PLAIN.fullmatch, present)):
+        readings.append([float(text) for text in present])
+    else:
+        for pattern, thousands, decimal in _STYLES:
+            if all(map(pattern.fullmatch, present)):
+                marks = str.maketrans(decimal, ".", thousands)
+                readings.append([float(text.translate(marks)) for text in present])
+    if not readings:
+        _refuse_stray_text(name, values, codes)
+        return None
+    if readings[0] != readings[-1]:
+        example = next(text for text in present if "," in text)
+        raise InputError(
+            f"In column {name!r}, the comma of {example!r} could mark thousands or decimals. "
+            "Save the numbers with a decimal point and no thousands marks."
+        )
+    numbers = np.full(len(values), np.nan)
+    numbers[[text is not None for text in values]] = readings[0]
+    return numbers
+
+
+def _refuse_stray_text(name: str, values: list[str | None], codes: np.ndarray) -> None:
+    """A few words among measurements would turn them all into categories without anyone noticing."""
+    patterns = (_PLAIN, *(style[0] for style in _STYLES))
+    is_number = np.array([text is not None and any(each.fullmatch(text) for each in patterns) for text in values])
+    is_word = np.array([text is not None for text in values]) & ~is_number
+    words = [text for text, word in zip(values, is_word, strict=True) if word and text]
+    n_numbers, n_words = is_number[codes].sum(), is_word[codes].sum()
+    if not words:
+        raise InputError(f"Column {name!r} mixes decimal points and decimal commas; save it with one of them.")
+    is_measurement = is_number.sum() > max(20, 2 * len(words)) or n_words <= max(2, 0.02 * n_numbers) < n_numbers
+    if is_measurement and not all(map(_CODE.fullmatch, words)):
+        row = int(is_word[codes].argmax())
+        raise InputError(
+            f"Column {name!r} holds numbers, but data row {row + 1} has {values[codes[row]]!r}. Correct or delete it, "
+            "name it with --missing, or pass --categorical for a column of codes."
+        )

@@ -1,0 +1,116 @@
+"""The one table reader."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from jccopt.core.errors import InputError, unknown
+from jccopt.core.labels import category_key, default_positive, fold
+from jccopt.io.files import reading
+from jccopt.io.table_formats import read_cells
+from jccopt.io.table_layout import is_total
+from jccopt.io.table_values import parse_column
+
+
+def read_table(
+    path: str | Path,
+    *,
+    header: bool = True,
+    missing: Collection[str] = (),
+    drop: Collection[str] = (),
+    categorical: Collection[str] = (),
+    only: Collection[str] | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV (also compressed), Parquet or xlsx into columns of floats and of text.
+
+    `missing` adds markers of a missing value, `categorical` names columns to keep as text, and `drop` or
+    `only` leave columns unread. Without a `header`, columns are named 0, 1, 2 and so on.
+    """
+    with reading(path):
+        cells = _named(read_cells(Path(path), header))
+        names = cells.column_names
+        dropped, as_text = set(find_columns(drop, names)), set(find_columns(categorical, names))
+        kept = [name for name in (names if only is None else find_columns(only, names)) if name not in dropped]
+        if not cells.num_rows:
+            raise InputError("The table has no rows.")
+        _refuse_total_row(cells)
+        return pd.DataFrame({name: _column(name, cells[name], missing, name in as_text) for name in kept})
+
+
+def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
+    """Each wanted column's name as the table spells it, whatever the letter case."""
+    exact, folded = set(names), {fold(name): name for name in names}
+    found = []
+    for name in wanted:
+        if name not in exact and fold(name) not in folded:
+            raise unknown("column", name, names)
+        found.append(name if name in exact else folded[fold(name)])
+    return found
+
+
+def _named(cells: pa.Table) -> pa.Table:
+    """Name the columns that have values but no name, and drop those with neither."""
+    kept, names = [], {}
+    for position, name in enumerate(cells.column_names):
+        if name or any(str(each).strip() for each in cells.column(position).unique().drop_null().to_pylist()):
+            name = name or f"unnamed {position}"
+            if name in names:
+                raise InputError(f"Two columns are named {name!r}; rename one.")
+            kept.append(position)
+            names[name] = position
+    return cells.select(kept).rename_columns(list(names))
+
+
+def _refuse_total_row(cells: pa.Table) -> None:
+    for column in cells.columns:
+        last = column[-1].as_py()
+        if is_total(last) and column.to_pylist().count(last) == 1:
+            raise InputError(f"The last row is marked {last!r} and looks like a summary, not a patient; delete it.")
+
+
+def _column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as_text: bool) -> pd.Series:
+    is_numeric = pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
+    if is_numeric and not (missing or as_text):
+        return pd.Series(cells.to_numpy().astype(float))
+    try:
+        text = cells.cast(pa.large_string())
+    except pa.ArrowException:
+        raise InputError(f"Column {name!r} holds {cells.type}, not single values; drop it.") from None
+    return parse_column(name, text, missing, as_text or pa.types.is_dictionary(cells.type))
+
+
+def class_labels(target: pd.Series) -> pd.Series:
+    """The target with one spelling for each class."""
+    if target.isna().any():
+        raise InputError(
+            f"The target {target.name!r} is missing in {target.isna().sum()} of {len(target)} rows, "
+            f"first in data row {target.isna().argmax() + 1}; fill in or delete those rows."
+        )
+    spelling: dict[str, str] = {}
+    for value in target.value_counts().index:
+        spelling.setdefault(category_key(value), value if isinstance(value, str) else category_key(value))
+    labels = target.map({value: spelling[category_key(value)] for value in target.unique()})
+    if len(spelling) < 2:
+        raise InputError(f"The target {target.name!r} has only one class, {labels.iloc[0]!r}; two are needed.")
+    return labels
+
+
+def binary_target(target: pd.Series, positive: Sequence[str] = ()) -> tuple[np.ndarray, list[str]]:
+    """Which rows are positive, and the classes that were taken for that."""
+    labels = class_labels(target)
+    counts = labels.value_counts().sort_index()
+    by_key = {category_key(name): name for name in counts.index}
+    for value in positive:
+        if category_key(value) not in by_key:
+            raise unknown(f"value of {target.name!r}", value, counts.index)
+    if not positive and len(counts) > 2:
+        shown = ", ".join(counts.index[:8]) + (", ..." if len(counts) > 8 else "")
+        raise InputError(f"The target {target.name!r} has {len(counts)} values ({shown}); name the positive ones with --positive.")
+    chosen = [by_key[category_key(value)] for value in positive] or [counts.index[default_positive(counts.index, counts)]]
+    is_positive = labels.isin(chosen).to_numpy()
+    if is_positive.all():
+        raise InputError(f"Every value of {target.name!r} was named positive, so there are no negatives.")
+    return is_positive, chosen

@@ -1,0 +1,82 @@
+"""The classifiers of a JCC problem once its labels are given: one sparse SVM per cluster."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jccopt.core.checks import Floats, Ints
+from jccopt.core.errors import SolverError
+from jccopt.core.monitor import Monitor
+from jccopt.core.problem import JCCProblem, Solution
+from jccopt.core.svm import SVMFit
+from jccopt.solvers.svm import SVMSolver
+
+REMEMBERED_VALUES = 2_000_000
+
+
+class Stopped(Exception):
+    """The time ran out, or the user asked to stop."""
+
+
+class Fitted(NamedTuple):
+    """Labels with the best classifiers for them."""
+
+    labels: Ints
+    fits: Sequence[SVMFit]
+    loss: float  # the objective without cohesion
+    objective: float
+
+    @property
+    def solution(self) -> Solution:
+        return Solution(self.labels, self.coef, np.array([fit.intercept for fit in self.fits]))
+
+    @property
+    def coef(self) -> Floats:
+        return np.array([fit.coef for fit in self.fits])
+
+    @property
+    def scores(self) -> Floats:
+        """Of each positive (row) in each cluster."""
+        return np.array([fit.scores[: self.labels.size] for fit in self.fits]).T
+
+
+class ClusterFitter:
+    """Fits clusters, remembering recent ones. With a monitor, it raises Stopped when that says to stop."""
+
+    def __init__(self, problem: JCCProblem, solver: SVMSolver | None = None, monitor: Monitor | None = None) -> None:
+        self.problem = problem
+        self.solves = 0
+        self._solver, self._monitor = solver or SVMSolver(), monitor or Monitor()
+        self._known: dict[tuple[float, bytes], SVMFit] = {}
+
+    def fit(self, labels: Ints, near: Sequence[SVMFit] | None = None) -> Fitted:
+        """`near` holds fits of similar clusters to start from."""
+        clusters = range(self.problem.n_clusters)
+        return self._scored(labels, [self.fit_cluster(c, labels == c, near[c] if near else None) for c in clusters])
+
+    def flat(self, labels: Ints) -> Fitted:
+        """The labels with β = 0 throughout: feasible, and found without a solver."""
+        clusters = range(self.problem.n_clusters)
+        return self._scored(labels, [self.problem.cluster_svm(c, labels == c).flat_fit() for c in clusters])
+
+    def fit_cluster(self, cluster: int, membership: np.ndarray, near: SVMFit | None = None) -> SVMFit:
+        if self._monitor.stop_reason:
+            raise Stopped
+        key = (self.problem.budgets[cluster], membership.tobytes())
+        if key not in self._known:
+            if len(self._known) * 2 * self.problem.signs.size > REMEMBERED_VALUES:
+                del self._known[next(iter(self._known))]
+            try:
+                svm = self.problem.cluster_svm(cluster, membership)
+                self._known[key] = self._solver.solve(svm, near, self._monitor.remaining)
+            except SolverError:
+                if self._monitor.stop_reason:
+                    raise Stopped from None
+                raise
+            self.solves += 1
+        return self._known[key]
+
+    def _scored(self, labels: Ints, fits: list[SVMFit]) -> Fitted:
+        loss = sum(fit.objective for fit in fits)
+        return Fitted(labels, fits, loss, loss + self.problem.cohesion_term(labels))

@@ -1,0 +1,89 @@
+"""Convex programs on any CVXPY solver."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.reductions.solvers.defines import QP_SOLVERS, SOLVER_MAP_CONIC
+
+from jccopt.core.checks import dense
+from jccopt.core.errors import InputError, SolverError
+from jccopt.core.gap import is_closed
+from jccopt.core.svm import SVMFit, SVMProblem
+from jccopt.formulations.sparse_svm import SparseSVMModel, sparse_svm_model
+from jccopt.solvers.registry import licence_error
+
+# The default tolerances are too loose for ACC to take the same path on every solver.
+_ACCURATE: dict[str, dict[str, Any]] = {
+    "osqp": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 200_000, "polishing": True},
+    "clarabel": {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11},
+    "scs": {"eps_abs": 1e-9, "eps_rel": 1e-9},
+}
+_TIME_LIMIT = {"osqp": "time_limit", "clarabel": "time_limit", "highs": "time_limit", "scs": "time_limit_secs", "gurobi": "TimeLimit"}
+# CVXPY expands parameters to a tensor with a slice for each; past this, rebuilding is cheaper.
+MOST_PARAMETERS = 2000
+
+
+def installed_solvers() -> list[str]:
+    """The CVXPY solvers here that take a quadratic objective."""
+    return [
+        name.lower()
+        for name in cp.installed_solvers()
+        if name in QP_SOLVERS or cp.SOC in SOLVER_MAP_CONIC[name].SUPPORTED_CONSTRAINTS
+    ]
+
+
+def run(program: cp.Problem, solver: str, options: Mapping[str, Any], seconds: float) -> None:
+    """Solve, leaving values in the variables. The caller checks them: a status proves nothing."""
+    settings = {**_ACCURATE.get(solver, {}), **options}
+    if seconds < math.inf:
+        seconds = max(seconds, 1e-3)
+        if solver == "cplex":
+            settings["cplex_params"] = {"timelimit": seconds, **settings.get("cplex_params", {})}
+        elif solver in _TIME_LIMIT:
+            settings.setdefault(_TIME_LIMIT[solver], seconds)
+    has_many_parameters = sum(each.size for each in program.parameters()) > MOST_PARAMETERS
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)
+            program.solve(solver=solver.upper(), warm_start=False, ignore_dpp=has_many_parameters, **settings)
+    except Exception as error:  # each solver has exceptions of its own
+        message = " ".join(str(error).split())
+        if solver in ("gurobi", "cplex") and ("size-limited" in message or "1016" in message):
+            raise licence_error(solver) from error
+        if options and not isinstance(error, cp.SolverError):
+            raise InputError(f"{solver} does not take the options {dict(options)}: {message}") from error
+        raise SolverError(f"{solver} failed: {message}") from error
+    if any(variable.value is None for variable in program.variables()):
+        raise SolverError(f"{solver} gave no solution (status {program.status}).")
+
+
+class ConvexSVM:
+    """Solves SVMs that share their rows and signs, on one parametrised model."""
+
+    def __init__(self, solver: str, options: Mapping[str, Any]) -> None:
+        self._solver, self._options = solver, options
+        self._model: SparseSVMModel | None = None
+
+    def solve(self, problem: SVMProblem, start: SVMFit | None = None, seconds: float = math.inf) -> SVMFit:
+        model = self._model = self._model or sparse_svm_model(
+            problem.rows, problem.signs, problem.cost, problem.l1_penalty, problem.l1_budget
+        )
+        model.cost.value = problem.cost
+        if model.l1_budget is not None:
+            model.l1_budget.value = problem.l1_budget
+        run(model.problem, self._solver, self._options, seconds)
+        coef, multipliers = np.asarray(model.coef.value), np.asarray(model.margins.dual_value, dtype=float)
+        if not (np.isfinite(coef).all() and np.isfinite(multipliers).all()):
+            raise SolverError(f"{self._solver} gave no solution (status {model.problem.status}).")
+        # Interior-point methods leave dust where the answer is zero. Sweep it if the fit is none the worse.
+        fit = problem.certify(coef, multipliers)
+        effect = np.abs(coef) * np.ravel(dense(problem.rows.max(axis=0) - problem.rows.min(axis=0)))
+        for dust in (1e-4, 1e-7):
+            swept = problem.certify(np.where(effect < dust, 0.0, coef), multipliers)
+            if is_closed(swept.objective, fit.objective, 1e-7):
+                return swept
+        return fit

@@ -1,0 +1,173 @@
+"""Solving a JCC model on a general solver without taking its word.
+
+With a large M, a solver can call an assignment optimal that is worth far more once its binaries are
+rounded. So each answer is refitted with the binaries fixed and rescored. If it then misses the bound,
+that assignment is settled by its refit, excluded, and the solver runs again.
+"""
+
+import math
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+
+from jccopt.core import gap
+from jccopt.core.errors import SolverError
+from jccopt.core.monitor import Monitor
+from jccopt.core.problem import Solution
+from jccopt.core.result import Result, exact_status
+from jccopt.core.settings import ExactSettings
+from jccopt.formulations.edits import widen_big_m
+from jccopt.formulations.mps import write_mps
+from jccopt.formulations.values import in_declared_order, variables, write_solution
+from jccopt.solvers.mip.incumbent import Incumbent, load
+from jccopt.solvers.mip.job import Answer, Job
+
+REPORT_SECONDS = 0.1
+
+
+def solve_verified(
+    model: pyo.ConcreteModel, solver: str, settings: ExactSettings, start: Solution | None, monitor: Monitor
+) -> Result:
+    """Solve a copy of the model, and leave the best solution in the model's variables."""
+    with TemporaryDirectory(prefix="jccopt-") as folder:
+        run = _Run(model.clone(), solver, settings, monitor, Path(folder))
+        if start is not None:
+            run.incumbent.offer(in_declared_order(model, start))
+        bound = run.prove()
+        log = run.log_path.read_text(errors="replace") if run.log_path.exists() else None
+    incumbent, problem = run.incumbent, model.declaration.problem
+    if incumbent.solution is None and bound == math.inf:
+        return Result(problem, None, "infeasible", solver, monitor.seconds, log=log)
+    if not gap.is_closed(bound if bound < math.inf else 1e20, incumbent.objective, max(settings.gap, 1e-5)):
+        raise SolverError(
+            f"{solver} claims a bound of {bound:.6g}, above a solution worth {incumbent.objective:.6g}. "
+            "Bring the features to a like scale, or use the native solver."
+        )
+    incumbent.restore(model)
+    bound = min(bound, incumbent.objective)
+    monitor.record(lower_bound=bound)
+    objective = None if incumbent.solution is None else incumbent.objective
+    status = exact_status(objective, bound, settings.gap, monitor.stop_reason)
+    remarks = [f"{solver} ended before the gap closed; see its log."] if status == "iteration_limit" else []
+    return Result(
+        problem,
+        incumbent.solution,
+        status,
+        solver,
+        monitor.seconds,
+        monitor.trace,
+        bound,
+        nodes=run.nodes,
+        root_bound=min(run.root_bound, bound),
+        log=log,
+        remarks=remarks,
+    )
+
+
+class _Run:
+    def __init__(
+        self, model: pyo.ConcreteModel, solver: str, settings: ExactSettings, monitor: Monitor, folder: Path
+    ) -> None:
+        widen_big_m(model)
+        for variable in variables(model):
+            if not variable.fixed:
+                variable.set_value(None)  # left by an earlier solve, they would pass for part of the start
+        self.incumbent = Incumbent(model, monitor)
+        self.log_path = folder / "solver.log"
+        self.nodes, self.root_bound = 0, 0.0
+        self._model, self._settings, self._monitor = model, settings, monitor
+        self._adapter = import_module(f"jccopt.solvers.mip.{solver}")
+        self._path = folder / "model.mps"
+        self._settled = math.inf  # the least bound of an excluded assignment
+        self._excluded: list[Any] = []
+        self._reported = -math.inf
+
+    def prove(self) -> float:
+        """The bound: infinity if the model is infeasible."""
+        if not self._constants_hold():
+            return math.inf
+        bound = 0.0
+        while not self._monitor.stop_reason:
+            answer, by_name = self._solve(is_refit=False)
+            bound = max(bound, min(answer.bound, self._settled))
+            if answer.values is None or self._is_closed(bound):
+                break
+            load(by_name, answer.values)
+            integers = [(variable, variable.value) for variable in by_name.values() if variable.is_integer()]
+            refit_bound = self._refit(integers)
+            is_inflated = not gap.is_closed(min(refit_bound, 1e20), self._claimed(by_name, answer), self._settings.gap / 10)
+            can_exclude = integers and all(variable.is_binary() for variable, _ in integers)
+            if self._is_closed(bound) or not (is_inflated and can_exclude):
+                break
+            self._settled = min(self._settled, refit_bound)
+            self._excluded.append(sum(1 - variable if value else variable for variable, value in integers) >= 1)
+        return bound
+
+    def _constants_hold(self) -> bool:
+        """Whether the constraints on fixed variables alone hold. An MPS file has no place for them."""
+        for constraint in self._model.component_data_objects(pyo.Constraint, active=True):
+            if constraint.body.is_fixed() and min(constraint.lslack(), constraint.uslack()) < -1e-6:
+                return False
+        fixed = [each for each in variables(self._model) if each.fixed]
+        return all((each.lb is None or each.lb <= each.value) and (each.ub is None or each.value <= each.ub) for each in fixed)
+
+    def _is_closed(self, bound: float) -> bool:
+        return self.incumbent.solution is not None and gap.is_closed(self.incumbent.objective, bound, self._settings.gap)
+
+    def _claimed(self, by_name: dict[str, Any], answer: Answer) -> float:
+        """The objective at the solver's own point."""
+        load(by_name, answer.values or {})
+        return pyo.value(next(self._model.component_data_objects(pyo.Objective, active=True)))
+
+    def _refit(self, integers: list[tuple[Any, float]]) -> float:
+        """Solve with the integers held. Returns the bound for that assignment."""
+        bounds = [variable.bounds for variable, _ in integers]
+        for variable, value in integers:
+            variable.bounds = (value, value)
+        answer, _ = self._solve(is_refit=True)
+        for (variable, _), before in zip(integers, bounds, strict=True):
+            variable.bounds = before
+        return answer.bound
+
+    def _solve(self, is_refit: bool) -> tuple[Answer, dict[str, Any]]:
+        model, settings = self._model, self._settings
+        # The exclusions stand only in the file: an excluded assignment may well be the incumbent.
+        model.jccopt_excluded = pyo.ConstraintList(rule=lambda _: iter([] if is_refit else self._excluded))
+        by_name = write_mps(model, self._path)
+        model.del_component("jccopt_excluded")
+        start = None
+        if self.incumbent.solution is not None and not (is_refit or self._excluded):
+            self.incumbent.restore(model)
+            start = {name: variable.value for name, variable in by_name.items() if variable.value is not None}
+        target = max(settings.gap, gap.SMALLEST) * (0.01 if is_refit else 0.9)  # room for rescoring
+        largest_m = max(each.value for each in model.big_m.values())
+        job = Job(
+            self._path,
+            self.log_path,
+            start,
+            gap=target,
+            absolute_gap=target * gap.FLOOR,
+            integrality=float(np.clip(settings.gap / largest_m, 1e-9, 1e-6)),
+            threads=settings.threads,
+            seed=(settings.random_state or 0) % 2_000_000_000,
+            options=settings.options,
+            monitor=self._monitor,
+            on_solution=lambda values: self.incumbent.offer_values(by_name, values),
+            on_bound=(lambda *_: None) if is_refit else self._on_bound,
+        )
+        answer = self._adapter.solve(job)
+        self.nodes += answer.nodes
+        if answer.values is not None:
+            self.incumbent.offer_values(by_name, answer.values)
+        return answer, by_name
+
+    def _on_bound(self, bound: float, nodes: int) -> None:
+        if nodes <= 1 and not self._excluded and bound < 1e20:
+            self.root_bound = max(self.root_bound, bound)
+        if self._monitor.seconds > self._reported + REPORT_SECONDS:
+            self._reported = self._monitor.seconds
+            self._monitor.record(lower_bound=min(bound, self._settled))

@@ -1,0 +1,93 @@
+"""Which solvers there are, which programs each takes, and how to get one that is absent."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from jccopt.core.errors import InputError, unknown
+
+JCC = "exact JCC"
+MODEL = "an edited JCC model"
+NONLINEAR_MODEL = "a JCC model with quadratic or SOS constraints"
+CONVEX = "a convex program (sparse SVM, ACC)"
+
+
+@dataclass(frozen=True)
+class Solver:
+    name: str
+    module: str
+    programs: tuple[str, ...]
+    remark: str
+    is_free: bool = True
+
+    @property
+    def is_installed(self) -> bool:
+        return find_spec(self.module) is not None
+
+    @property
+    def installation(self) -> str:
+        return f"pip install {self.module}"
+
+
+# `auto` takes the first free, installed solver for the program.
+SOLVERS = {
+    solver.name: solver
+    for solver in (
+        Solver("native", "numba", (JCC, CONVEX), "this package's own, and the fastest"),
+        Solver("highs", "highspy", (JCC, MODEL, CONVEX), "MIPs by outer approximation"),
+        Solver("scip", "pyscipopt", (JCC, MODEL, NONLINEAR_MODEL), "open source"),
+        Solver(
+            "gurobi",
+            "gurobipy",
+            (JCC, MODEL, NONLINEAR_MODEL, CONVEX),
+            "the free edition takes 200 variables",
+            is_free=False,
+        ),
+        Solver(
+            "cplex",
+            "cplex",
+            (JCC, MODEL, NONLINEAR_MODEL, CONVEX),
+            "the free edition takes 1,000 variables and 1,000 constraints",
+            is_free=False,
+        ),
+        Solver("clarabel", "clarabel", (CONVEX,), "interior point"),
+        Solver("osqp", "osqp", (CONVEX,), "first order; needs features of like scale"),
+    )
+}
+
+
+def resolve(name: str, program: str) -> str:
+    """The name of the solver that will run, or an error that says what would work."""
+    name = name.lower()
+    able = [solver for solver in SOLVERS.values() if program in solver.programs]
+    if name == "auto":
+        free = [solver for solver in able if solver.is_free]
+        name = next((solver for solver in free if solver.is_installed), free[0]).name
+    if name not in SOLVERS:
+        return _other_solver(name, program, able)
+    solver = SOLVERS[name]
+    if solver not in able:
+        raise InputError(f"{name} cannot solve {program}. Choose from: {', '.join(each.name for each in able)}.")
+    if not solver.is_installed:
+        installed = ", ".join(each.name for each in able if each.is_installed) or "none"
+        raise InputError(
+            f"{name} is not installed; get it with `{solver.installation}`. Installed for {program}: {installed}."
+        )
+    return name
+
+
+def _other_solver(name: str, program: str, able: list[Solver]) -> str:
+    names = ["auto", *(solver.name for solver in able)]
+    if program == CONVEX:
+        from jccopt.solvers.convex import installed_solvers
+
+        names += [other for other in installed_solvers() if other not in SOLVERS]
+    if name not in names:
+        raise unknown("solver", name, names)
+    return name
+
+
+def licence_error(name: str) -> InputError:
+    return InputError(
+        f"The model is too large for your {name} licence ({SOLVERS[name].remark}). "
+        "Get a full licence, or use native or highs, which have no limit."
+    )
