@@ -85,7 +85,7 @@ class SVMProblem:
 
     def pull(self, multipliers: Floats) -> Floats:
         """v = Σ α_i·sign_i·x_i."""
-        return (multipliers * self.signs) @ self.rows
+        return weighted_sum(self.rows, multipliers * self.signs)
 
     def dual_bound(self, multipliers: Floats) -> float:
         """The Lagrangian's minimum: no classifier scores lower, whatever feasible multipliers are given."""
@@ -105,6 +105,18 @@ def checked_svm(X: Matrix, y: ArrayLike, cost: ArrayLike, l1_penalty: float, l1_
     budget = math.inf if l1_budget is None else checks.number("l1_budget", l1_budget, infinite=True)
     signs = np.where(labels > 0, 1.0, -1.0)
     return SVMProblem(rows, signs, np.full(signs.shape, costs), checks.number("l1_penalty", l1_penalty), budget)
+
+
+def weighted_sum(rows: Matrix, weights: Floats) -> Floats:
+    """weights @ rows. Where most weights are zero, it reads only the other rows, a cacheful at a time."""
+    piece = 30_000 // rows.shape[1]
+    if checks.is_sparse(rows) or not 0 < piece < weights.size / 8 or np.count_nonzero(weights) > weights.size / 3:
+        return weights @ rows
+    used, total = np.flatnonzero(weights), np.zeros(rows.shape[1])
+    for first in range(0, used.size, piece):
+        some = used[first : first + piece]
+        total += weights[some] @ rows.take(some, axis=0)
+    return total
 
 
 def shrink(values: Floats, amount: float) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import linalg, optimize
 
 from jccopt.core.checks import Floats, Ints, dense
-from jccopt.core.svm import SVMFit, SVMProblem, onto_budget
+from jccopt.core.svm import SVMFit, SVMProblem, onto_budget, weighted_sum
 
 NARROWING = 4.0
-NARROWEST = 1e-4
+WIDEST, NARROWEST = 2.0, 1e-4
 FINAL_BAND = 4  # rows per coefficient that the active-set method takes over
 MOST_STEPS = 25  # for one width
 BAND_SAMPLE = 20  # rows per column that are enough to estimate the curvature
@@ -20,10 +20,12 @@ FRESH_COLUMNS = 30
 
 def approach(problem: SVMProblem, start: SVMFit | None) -> tuple[Floats, Floats]:
     """Coefficients and multipliers near the optimum."""
-    coef = np.zeros(problem.rows.shape[1]) if start is None else onto_budget(start.coef, problem.l1_budget)
-    scores = problem.rows @ coef
-    shortfall = 1.0 - problem.signs * (scores + problem.best_intercept(scores))
-    width = 0.5 if coef.any() else 2.0
+    if start is None or not start.coef.any() or np.abs(start.coef).sum() > problem.l1_budget * (1 + 1e-9):
+        coef, width = np.zeros(problem.rows.shape[1]), WIDEST
+        shortfall = 1.0 - problem.signs * problem.best_intercept(np.zeros_like(problem.signs))
+    else:
+        coef, shortfall = start.coef, 1.0 - problem.signs * start.scores
+        width = _first_width(problem, start, shortfall)
     while True:
         for _ in range(MOST_STEPS):
             band = np.flatnonzero((np.abs(shortfall) <= width / 2) & (problem.cost > 0))
@@ -39,6 +41,12 @@ def approach(problem: SVMProblem, start: SVMFit | None) -> tuple[Floats, Floats]
         width /= NARROWING
 
 
+def _first_width(problem: SVMProblem, start: SVMFit, shortfall: Floats) -> float:
+    """About as far as the margins will move, judged by how many of the start's multipliers no longer fit."""
+    misfit = np.abs(start.multipliers - problem.cost * (shortfall > 0)) @ (np.abs(shortfall) > 1e-6)
+    return float(np.clip(2 * misfit / start.multipliers.sum(), 0.03, WIDEST / 2))
+
+
 def _multipliers(problem: SVMProblem, shortfall: Floats, width: float) -> Floats:
     """The slopes of the smoothed losses."""
     return problem.cost * np.clip(shortfall / width + 0.5, 0.0, 1.0)
@@ -52,7 +60,7 @@ def _newton_direction(problem: SVMProblem, coef: Floats, shortfall: Floats, band
     weights = np.zeros_like(shortfall)
     weights[band] = problem.cost[band] / (width * stiffness)
     # Measured from the band's centre, the intercept's step separates from the coefficients'.
-    centre = weights[band] @ problem.rows[band] if band.size < weights.size / 8 else weights @ problem.rows
+    centre = weighted_sum(problem.rows, weights)
     pull = problem.pull(multipliers) - imbalance * centre
 
     columns = _working_columns(coef, pull)

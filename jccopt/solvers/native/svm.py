@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jccopt.core.checks import Floats, dense
-from jccopt.core.svm import SVMFit, SVMProblem, budget_price, shrink
+from jccopt.core.svm import SVMFit, SVMProblem, budget_price, shrink, weighted_sum
 from jccopt.solvers.native.active_set import ascend
 from jccopt.solvers.native.state import Data, new_state, new_work, prepare
 
@@ -83,7 +83,7 @@ def _add_rows(rows: NDArray[np.bool_], problem: SVMProblem, fit: SVMFit) -> None
     shortfall = 1.0 - problem.signs * fit.scores
     gap = problem.cost * np.maximum(shortfall, 0.0) - fit.multipliers * shortfall
     outside = np.flatnonzero(~rows & (problem.cost > 0))
-    count = max(8 * (np.count_nonzero(fit.coef) + 20), int(rows.sum()) // 4)
+    count = max(6 * (np.count_nonzero(fit.coef) + 20), int(rows.sum()) // 4)
     if count >= outside.size:
         rows[outside] = True
         return
@@ -96,7 +96,7 @@ def _add_rows(rows: NDArray[np.bool_], problem: SVMProblem, fit: SVMFit) -> None
 def _add_columns(columns: NDArray[np.bool_], coef: Floats, pull: Floats) -> None:
     columns |= coef != 0
     outside = np.flatnonzero(~columns)
-    columns[outside[np.argsort(-np.abs(pull[outside]))[: max(DIRECT_COLUMNS // 2, np.count_nonzero(coef))]]] = True
+    columns[outside[np.argsort(-np.abs(pull[outside]))[: max(40, np.count_nonzero(coef) // 2)]]] = True
 
 
 def _solve_restricted(
@@ -110,7 +110,7 @@ def _solve_restricted(
     totals = outside.sum(axis=1)
     shares = outside / np.where(totals > 0, totals, 1.0)[:, None]
     block = dense(problem.rows[np.flatnonzero(rows)][:, columns])
-    means = np.where(totals[:, None] > 0, (shares @ problem.rows)[:, columns], block[0])
+    means = np.where(totals[:, None] > 0, [weighted_sum(problem.rows, each)[columns] for each in shares], block[0])
     restricted = SVMProblem(
         np.vstack([block, means]),
         np.append(problem.signs[rows], signs),
