@@ -60,7 +60,13 @@ def solve_acc(
     was_stopped = any(ending is None or ending.was_stopped for ending in endings)
     status = (monitor.stop_reason or "interrupted") if was_stopped else best.status
     return Result(
-        problem, best.solution, status, svm_solver.name, monitor.seconds, best.trace, routing_features=chosen.routing_features
+        problem,
+        best.solution,
+        status,
+        svm_solver.name,
+        monitor.seconds,
+        best.trace,
+        routing_features=chosen.routing_features,
     )
 
 
@@ -102,7 +108,7 @@ def _run_start(
     return Ending(answer.objective, answer.solution, run.trace, run.status, was_stopped)
 
 
-def starting_solution(problem: JCCProblem, random_state: int | None, monitor: Monitor) -> Fitted:
+def starting_solution(problem: JCCProblem, random_state: int | np.random.Generator | None, monitor: Monitor) -> Fitted:
     """A good solution for an exact solver to start from, within that solve's time."""
     run = Run(ClusterFitter(problem, monitor=monitor), Monitor(), ACCSettings.max_rounds)
     with suppress(Stopped):

@@ -70,7 +70,9 @@ def _is_lower(new: Fitted, old: Fitted) -> bool:
 def _costs(problem: JCCProblem, fitted: Fitted) -> Floats:
     """What each positive would pay in each cluster. Of the clusters that fit it, the roomiest is cheapest."""
     scores = fitted.scores
-    return problem.positive_weight * (np.maximum(0.0, 1.0 - scores) - 1e-9 * scores) + problem.attachments(fitted.labels)
+    return problem.positive_weight * (np.maximum(0.0, 1.0 - scores) - 1e-9 * scores) + problem.attachments(
+        fitted.labels
+    )
 
 
 def _regrets(problem: JCCProblem, fitted: Fitted) -> Floats:

@@ -22,10 +22,13 @@ DEFAULT_SECONDS = 600.0
 # Past these sizes a proof is unlikely, so the default run is short.
 LARGE_POSITIVES, LARGE_CELLS, LARGE_SECONDS = 1000, 1_000_000, 30.0
 MOST_CELLS = 20_000_000  # the native search keeps two dense copies of the rows
+NODES_PER_START = 1000
 ACC_POINTER = "ACC (solve_acc, --method acc) handles this size."
 
 
-def solve_exact(problem: JCCProblem, solver: str = "auto", *, progress: ProgressCallback | None = None, **settings: Any) -> Result:
+def solve_exact(
+    problem: JCCProblem, solver: str = "auto", *, progress: ProgressCallback | None = None, **settings: Any
+) -> Result:
     """Minimise the problem's objective and prove it, or stop with the best solution and a true bound.
 
     Settings: `time_limit` (seconds; 600 by default, 30 on a very large problem), `gap` (1e-4), `threads`,
@@ -34,7 +37,9 @@ def solve_exact(problem: JCCProblem, solver: str = "auto", *, progress: Progress
     """
     chosen = ExactSettings.of({"solver": solver, **settings})
     name = registry.resolve(chosen.solver, registry.JCC)
-    is_large = problem.n_clusters > 1 and (problem.n_positives > LARGE_POSITIVES or math.prod(problem.rows.shape) > LARGE_CELLS)
+    is_large = problem.n_clusters > 1 and (
+        problem.n_positives > LARGE_POSITIVES or math.prod(problem.rows.shape) > LARGE_CELLS
+    )
     if is_large and chosen.time_limit is None:
         chosen = replace(chosen, time_limit=LARGE_SECONDS)
         logging.getLogger("jccopt").warning(
@@ -50,7 +55,9 @@ def solve_exact(problem: JCCProblem, solver: str = "auto", *, progress: Progress
     return result
 
 
-def solve_model(model: Any, solver: str = "auto", *, progress: ProgressCallback | None = None, **settings: Any) -> Result:
+def solve_model(
+    model: Any, solver: str = "auto", *, progress: ProgressCallback | None = None, **settings: Any
+) -> Result:
     """Solve a model from `jcc_model`, with whatever constraints were added, on a general solver.
 
     The settings are those of `solve_exact`. The model's variables are left at the solution.
@@ -65,7 +72,9 @@ def solve_model(model: Any, solver: str = "auto", *, progress: ProgressCallback 
     return _solve_as_mip(model.declaration.problem, replace(chosen, solver=name), progress, model)
 
 
-def _solve_as_mip(problem: JCCProblem, settings: ExactSettings, progress: ProgressCallback | None, model: Any = None) -> Result:
+def _solve_as_mip(
+    problem: JCCProblem, settings: ExactSettings, progress: ProgressCallback | None, model: Any = None
+) -> Result:
     from jccopt.formulations.jcc import jcc_model
     from jccopt.solvers.mip.verified import solve_verified
 
@@ -105,14 +114,19 @@ def _solve_natively(problem: JCCProblem, settings: ExactSettings, progress: Prog
 
 def _run_search(tree: Any, fitter: ClusterFitter, settings: ExactSettings, monitor: Monitor) -> Fitted:
     """A short dive settles an easy problem sooner than ACC could start it; a hard one gets ACC's solution."""
-    problem, start = fitter.problem, None
+    problem, generator = fitter.problem, np.random.default_rng(settings.random_state)
     if math.prod(problem.rows.shape) <= LARGE_CELLS:
         tree.dive()
-    if not tree.is_closed and settings.warm_start:
-        start = starting_solution(problem, settings.random_state, monitor)
-        tree.offer(start.labels, start.objective)
-        monitor.record(tree.incumbent, tree.lower_bound)
-    tree.deepen()
-    if start is not None and tree.labels is start.labels:
-        return start
-    return fitter.fit(np.zeros(problem.n_positives, np.intp) if tree.labels is None else tree.labels)
+    starts: list[Fitted] = []
+    for _ in tree.deepen():
+        # The longer the search, the more a better incumbent saves.
+        while (
+            settings.warm_start
+            and len(starts) <= math.log2(1 + tree.nodes / NODES_PER_START)
+            and not monitor.stop_reason
+        ):
+            starts.append(starting_solution(problem, generator, monitor))
+            tree.offer(starts[-1].labels, starts[-1].objective)
+            monitor.record(tree.incumbent, tree.lower_bound)
+    labels = np.zeros(problem.n_positives, np.intp) if tree.labels is None else tree.labels
+    return next((start for start in starts if start.labels is labels), None) or fitter.fit(labels)

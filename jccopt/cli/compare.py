@@ -12,9 +12,14 @@ if TYPE_CHECKING:
 
 
 def compare(
-    sources: Annotated[list[str], Argument(metavar="INPUT...", help="Instance files, bundled names, or tables with --target.")],
+    sources: Annotated[
+        list[str],
+        Argument(metavar="INPUT...", help="Instance files, bundled names, or tables with --target."),
+    ],
     exact_solver: Annotated[str | None, Option(metavar="NAME", help="See `jccopt solvers`.  [default: auto]")] = None,
-    acc_solver: Annotated[str | None, Option(metavar="NAME", help="The solver of ACC's rounds.  [default: auto]")] = None,
+    acc_solver: Annotated[
+        str | None, Option(metavar="NAME", help="The solver of ACC's rounds.  [default: auto]")
+    ] = None,
     config: o.Config = None,
     json: o.Json = False,
     time_limit: o.TimeLimit = None,
@@ -42,7 +47,10 @@ def compare(
 
     configured = load_config(config)
     settings = {
-        method: o.overridden(configured[method], o.given(**{name: flags.get(name) for name in KEYS[method]} | {"solver": solver}))
+        method: o.overridden(
+            configured[method],
+            o.given(**{name: flags.get(name) for name in KEYS[method]} | {"solver": solver}),
+        )
         for method, solver in (("exact", exact_solver), ("acc", acc_solver))
     }
     problems = [load_problem(source, configured["problem"], flags) for source in sources]
@@ -50,7 +58,9 @@ def compare(
     try:
         for source, problem in zip(sources, problems, strict=True):
             with status_line() as status:
-                comparison = jccopt.compare(problem, exact=settings["exact"], acc=settings["acc"], progress=status.show_solve)
+                comparison = jccopt.compare(
+                    problem, exact=settings["exact"], acc=settings["acc"], progress=status.show_solve
+                )
             comparisons.append((source, comparison))
             if not json:
                 _print_comparison(source, comparison)

@@ -9,10 +9,17 @@ from jccopt.core.errors import InputError
 
 
 def generate(
-    kind: Annotated[str, Argument(metavar="planted|counts", help="Gaussian clusters, or counts like health records.")] = "planted",
+    kind: Annotated[
+        str, Argument(metavar="planted|counts", help="Gaussian clusters, or counts like health records.")
+    ] = "planted",
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="An instance (.json) or a table (.csv, .parquet).  [default: print JSON]"),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="An instance (.json) or a table (.csv, .parquet).  [default: print JSON]",
+        ),
     ] = None,
     n_positives: int | None = None,
     n_negatives: int | None = None,
@@ -47,4 +54,6 @@ def generate(
 
         table = pd.DataFrame(problem.rows, columns=[f"x{position}" for position in range(problem.n_features)])
         write_table(table.assign(outcome=(problem.signs > 0).astype(int)), output)
-    say(f"Wrote {output}: {problem.n_positives:,} positives, {problem.n_negatives:,} negatives, {problem.n_features:,} features.")
+    say(
+        f"Wrote {output}: {problem.n_positives:,} positives, {problem.n_negatives:,} negatives, {problem.n_features:,} features."
+    )

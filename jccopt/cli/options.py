@@ -5,7 +5,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Input = Annotated[str, Argument(metavar="INPUT", help="An instance file, a bundled instance's name, or a table with --target.")]
+Input = Annotated[
+    str,
+    Argument(metavar="INPUT", help="An instance file, a bundled instance's name, or a table with --target."),
+]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings; flags override them.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 RandomState = Annotated[int | None, Option("--random-state", "--seed", help="The seed.  [default: 0]")]

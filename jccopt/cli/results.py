@@ -26,7 +26,10 @@ def result_rows(results: Sequence["Result"]) -> list[list[str]]:
         ["solver", *(result.solver for result in results)],
         ["status", *(result.status for result in results)],
         ["objective", *(number(result.objective) for result in results)],
-        *([f"  {term.replace('_', ' ')}", *(number((result.terms or {}).get(term)) for result in results)] for term in TERMS),
+        *(
+            [f"  {term.replace('_', ' ')}", *(number((result.terms or {}).get(term)) for result in results)]
+            for term in TERMS
+        ),
         ["lower bound", *(number(result.lower_bound) for result in results)],
         ["gap", *(number(result.gap, ".4%") for result in results)],
         ["seconds", *(number(result.seconds, ".3f") for result in results)],

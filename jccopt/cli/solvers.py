@@ -14,7 +14,8 @@ def solvers(json: o.Json = False) -> None:
         {
             "name": solver.name,
             "installed": solver.is_installed,
-            "version": solver.is_installed and (__version__ if solver.name == "native" else version(solver.module)) or None,
+            "version": (solver.is_installed and (__version__ if solver.name == "native" else version(solver.module)))
+            or None,
             "programs": [name for name, program in programs.items() if program in solver.programs],
             "remark": solver.remark if solver.is_installed else f"get it with `{solver.installation}`",
         }

@@ -155,8 +155,7 @@ class JCCProblem:
         given = np.asarray(labels)
         if given.shape != (self.n_positives,) or not np.isin(given, np.arange(self.n_clusters)).all():
             raise InputError(
-                f"labels must give each of the {self.n_positives} positives a cluster "
-                f"from 0 to {self.n_clusters - 1}."
+                f"labels must give each of the {self.n_positives} positives a cluster from 0 to {self.n_clusters - 1}."
             )
         return given.astype(np.intp)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
-from pyomo.contrib.fbbt.fbbt import fbbt
 from pyomo.common.errors import InfeasibleConstraintException
+from pyomo.contrib.fbbt.fbbt import fbbt
 from pyomo.core.expr import identify_variables
 from pyomo.repn import generate_standard_repn
 
@@ -69,7 +69,9 @@ def widen_big_m(model: pyo.ConcreteModel) -> None:
     problem = model.declaration.problem
     held = {cluster for cluster, each in model.intercept.items() if each.fixed or each.has_ub()}
     for constraint in added_constraints(model):
-        named = {each.index() for each in identify_variables(constraint.body) if each.parent_component() is model.intercept}
+        named = {
+            each.index() for each in identify_variables(constraint.body) if each.parent_component() is model.intercept
+        }
         if named:
             held |= named
             try:

@@ -140,7 +140,7 @@ def twin_clusters(problem: JCCProblem) -> list[list[int]]:
 
 def _add_symmetry_breaking(model: pyo.ConcreteModel, problem: JCCProblem) -> list[int]:
     """Number twin clusters by their first member among a few positives that are hard to fit."""
-    order = _hard_and_apart(problem, min(problem.n_positives, 3 * problem.n_clusters))
+    order = _hard_positives(problem, 3 * problem.n_clusters)
     model.first_member = pyo.ConstraintList()
     for twins in twin_clusters(problem):
         for earlier, later in pairwise(twins):
@@ -149,10 +149,10 @@ def _add_symmetry_breaking(model: pyo.ConcreteModel, problem: JCCProblem) -> lis
     return order
 
 
-def _hard_and_apart(problem: JCCProblem, count: int) -> list[int]:
-    """Positives near the negatives' centre: fixing their cluster raises the bound most."""
+def _hard_positives(problem: JCCProblem, count: int) -> list[int]:
+    """Those least far from the negatives along the other positives' directions: they raise the bound most."""
     offsets = checks.dense(problem.positives) - problem.negatives.mean(axis=0)
-    return np.argsort(np.square(offsets @ offsets.T).sum(axis=1), kind="stable")[:count].tolist()
+    return np.argsort(((offsets @ (offsets.T @ offsets)) * offsets).sum(axis=1), kind="stable")[:count].tolist()
 
 
 def objective_expression(model: pyo.ConcreteModel, problem: JCCProblem, formulation: str) -> Any:

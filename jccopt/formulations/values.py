@@ -36,8 +36,10 @@ def write_solution(model: pyo.ConcreteModel, solution: Solution) -> bool:
         elif abs(variable.value - value) > TOLERANCE:
             return False
     in_bounds = all(each.value is None or _is_between(each.lb, each.value, each.ub) for each in variables(model))
-    return in_bounds and all(map(_holds, model.component_data_objects(pyo.Constraint, active=True))) and all(
-        map(_sos_holds, model.component_data_objects(pyo.SOSConstraint, active=True))
+    return (
+        in_bounds
+        and all(map(_holds, model.component_data_objects(pyo.Constraint, active=True)))
+        and all(map(_sos_holds, model.component_data_objects(pyo.SOSConstraint, active=True)))
     )
 
 

@@ -32,7 +32,9 @@ def load_config(path: str | Path | None) -> dict[str, dict[str, Any]]:
     with reading(path):
         for section, settings in read_toml(path).items():
             if not isinstance(settings, dict):
-                homes = [f"[{name}]" for name, keys in KEYS.items() if section in keys] or [f"[{name}]" for name in KEYS]
+                homes = [f"[{name}]" for name, keys in KEYS.items() if section in keys] or [
+                    f"[{name}]" for name in KEYS
+                ]
                 raise InputError(f"The key {section!r} must stand under {' or '.join(homes)}.")
             checks.choice("section", section, KEYS)
             for key in settings:

@@ -53,7 +53,9 @@ def _read_bytes(path: Path) -> bytes:
 
 def _read_member(archive: Path, member: str) -> bytes:
     with zipfile.ZipFile(archive) as opened:
-        members = [name for name in opened.namelist() if not name.endswith(("/", ".DS_Store")) and "__MACOSX" not in name]
+        members = [
+            name for name in opened.namelist() if not name.endswith(("/", ".DS_Store")) and "__MACOSX" not in name
+        ]
         named = [name for name in members if member in (".", name, Path(name).name)]
         if len(named) != 1:
             raise InputError(f"Name one file of the archive, as {archive}/NAME. It holds: {', '.join(members[:20])}.")
@@ -80,7 +82,9 @@ def _read_sheet(path: Path) -> list[list[str]]:
             filled = {}
             for sheet in (each for each in sheets if each.sheet_state == "visible"):
                 sheet.reset_dimensions()  # some writers state them wrongly
-                rows = [["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True)]
+                rows = [
+                    ["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True)
+                ]
                 if any(sum(map(bool, row)) > 1 for row in rows):
                     filled[sheet.title] = rows
         except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
@@ -102,7 +106,9 @@ def _from_rows(rows: Iterable[Sequence[str]], has_header: bool, pads: bool) -> p
         check_header(names)
         start += 1
     numbered = enumerate(chain(sample[start:], remaining), start + 1)
-    fitted = (row if len(row) == width else _fit(row, names, line, pads) for line, row in numbered if "".join(row).strip())
+    fitted = (
+        row if len(row) == width else _fit(row, names, line, pads) for line, row in numbered if "".join(row).strip()
+    )
     chunks = []
     while chunk := list(islice(fitted, 1 + CHUNK_CELLS // width)):
         cells = pa.array(list(chain.from_iterable(chunk)), pa.large_string())
@@ -115,5 +121,7 @@ def _from_rows(rows: Iterable[Sequence[str]], has_header: bool, pads: bool) -> p
 
 def _fit(row: Sequence[str], names: list[str], line: int, pads: bool) -> list[str]:
     if "".join(row[len(names) :]).strip() or (not pads and any(names[len(row) :])):
-        raise InputError(f"The rows are ragged: row {line} of the file has {len(row)} fields, and the first has {len(names)}.")
+        raise InputError(
+            f"The rows are ragged: row {line} of the file has {len(row)} fields, and the first has {len(names)}."
+        )
     return [*row, *[""] * len(names)][: len(names)]

@@ -58,4 +58,7 @@ def check_header(names: Sequence[str]) -> None:
 
 
 def is_total(cell: object) -> bool:
-    return isinstance(cell, str) and re.fullmatch(r"(grand )?(totals?|sum|mean|average):?", cell.strip().lower()) is not None
+    return (
+        isinstance(cell, str)
+        and re.fullmatch(r"(grand )?(totals?|sum|mean|average):?", cell.strip().lower()) is not None
+    )

@@ -33,7 +33,10 @@ def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as
         values = [None if fold(text) in markers else text for text in texts]
         numbers = None if as_text else _written_numbers(name, values, codes)
         if numbers is None:
-            return pd.Series(np.array([np.nan if each is None else each for each in values], dtype=object)[codes], dtype=object)
+            return pd.Series(
+                np.array([np.nan if each is None else each for each in values], dtype=object)[codes],
+                dtype=object,
+            )
     numeric_markers = [float(marker) for marker in markers if _PLAIN.fullmatch(marker)]
     return pd.Series(np.where(np.isin(numbers, numeric_markers), np.nan, numbers)[codes])
 
@@ -79,7 +82,9 @@ def _refuse_stray_text(name: str, values: list[str | None], codes: np.ndarray) -
     n_numbers, n_words = is_number[codes].sum(), is_word[codes].sum()
     if not words:
         raise InputError(f"Column {name!r} mixes decimal points and decimal commas; save it with one of them.")
-    is_measurement = is_number.sum() > max(20, 2 * len(words)) or n_words <= max(2, 0.02 * n_numbers) < n_numbers
+    is_measurement = is_number.sum() > max(20, 2 * len(words)) or n_words <= min(
+        max(2, 0.02 * n_numbers), n_numbers / 2
+    )
     if is_measurement and not all(map(_CODE.fullmatch, words)):
         row = int(is_word[codes].argmax())
         raise InputError(

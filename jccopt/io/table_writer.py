@@ -32,6 +32,10 @@ def inert_table(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _inert(cell: object) -> object:
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[+-]?[\d.]+", cell):
+    if (
+        isinstance(cell, str)
+        and cell.lstrip().startswith(("=", "+", "-", "@"))
+        and not re.fullmatch(r"[+-]?[\d.]+", cell)
+    ):
         return "'" + cell
     return cell

@@ -108,8 +108,12 @@ def binary_target(target: pd.Series, positive: Sequence[str] = ()) -> tuple[np.n
             raise unknown(f"value of {target.name!r}", value, counts.index)
     if not positive and len(counts) > 2:
         shown = ", ".join(counts.index[:8]) + (", ..." if len(counts) > 8 else "")
-        raise InputError(f"The target {target.name!r} has {len(counts)} values ({shown}); name the positive ones with --positive.")
-    chosen = [by_key[category_key(value)] for value in positive] or [counts.index[default_positive(counts.index, counts)]]
+        raise InputError(
+            f"The target {target.name!r} has {len(counts)} values ({shown}); name the positive ones with --positive."
+        )
+    chosen = [by_key[category_key(value)] for value in positive] or [
+        counts.index[default_positive(counts.index, counts)]
+    ]
     is_positive = labels.isin(chosen).to_numpy()
     if is_positive.all():
         raise InputError(f"Every value of {target.name!r} was named positive, so there are no negatives.")

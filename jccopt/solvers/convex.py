@@ -22,7 +22,13 @@ _ACCURATE: dict[str, dict[str, Any]] = {
     "clarabel": {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11},
     "scs": {"eps_abs": 1e-9, "eps_rel": 1e-9},
 }
-_TIME_LIMIT = {"osqp": "time_limit", "clarabel": "time_limit", "highs": "time_limit", "scs": "time_limit_secs", "gurobi": "TimeLimit"}
+_TIME_LIMIT = {
+    "osqp": "time_limit",
+    "clarabel": "time_limit",
+    "highs": "time_limit",
+    "scs": "time_limit_secs",
+    "gurobi": "TimeLimit",
+}
 # CVXPY expands parameters to a tensor with a slice for each; past this, rebuilding is cheaper.
 MOST_PARAMETERS = 2000
 

@@ -62,10 +62,16 @@ class Comparison:
     def conclusion(self) -> str:
         lower, upper = self.bracket
         if not self.is_proved:
-            return f"The exact run stopped early, so the optimum is only bracketed: between {lower:.6g} and {upper:.6g}."
+            return (
+                f"The exact run stopped early, so the optimum is only bracketed: between {lower:.6g} and {upper:.6g}."
+            )
         verdicts = [
             f"{METHOD_NAMES[method]} "
-            + ("reached it" if is_closed(result.objective or 0.0, upper, 1e-4) else f"ended {(self.distance(method) or (0,))[0]:.2%} above it")
+            + (
+                "reached it"
+                if is_closed(result.objective or 0.0, upper, 1e-4)
+                else f"ended {(self.distance(method) or (0,))[0]:.2%} above it"
+            )
             for method, result in self.results.items()
             if method != "exact"
         ]

@@ -14,7 +14,12 @@ from jccopt.solvers.registry import licence_error
 def solve(job: Job) -> Answer:
     try:
         with job.log_path.open("a") as log, cplex.Cplex() as model:
-            for route in (model.set_log_stream, model.set_results_stream, model.set_warning_stream, model.set_error_stream):
+            for route in (
+                model.set_log_stream,
+                model.set_results_stream,
+                model.set_warning_stream,
+                model.set_error_stream,
+            ):
                 route(log)
             model.read(str(job.path))
             return _solve(model, job)
@@ -61,7 +66,12 @@ def _solve(model: cplex.Cplex, job: Job) -> Answer:
     status = solution.get_status()
     was_aborted = status in (codes.abort_user, codes.MIP_abort_feasible, codes.MIP_abort_infeasible)
     job.monitor.interrupted |= was_aborted and not job.monitor.stop_reason  # it takes Ctrl-C for itself
-    if status in (codes.infeasible, codes.MIP_infeasible, codes.infeasible_or_unbounded, codes.MIP_infeasible_or_unbounded):
+    if status in (
+        codes.infeasible,
+        codes.MIP_infeasible,
+        codes.infeasible_or_unbounded,
+        codes.MIP_infeasible_or_unbounded,
+    ):
         return Answer(None, math.inf)
     values = dict(zip(names, solution.get_values(), strict=True)) if solution.is_primal_feasible() else None
     if is_mip:

@@ -16,8 +16,7 @@ from jccopt.core.errors import SolverError
 from jccopt.solvers.mip.job import Answer, Job, Values
 
 Status = highspy.HighsModelStatus
-import os
-GRID = tuple(eval(os.environ.get("GRID","(0.1, 0.3, 0.6, 1.0, 1.6, 3.0)")))  # where the first tangents touch, on both sides of 0
+GRID = (0.1, 0.3, 0.6, 1.0, 1.6, 3.0)  # where the first tangents touch, on both sides of 0
 MOST_REFITS = 60
 
 
@@ -46,12 +45,12 @@ class OuterApproximation:
             self._refit(np.array([job.start.get(name, 0.0) for name in self._names]))
         highs.cbMipInterrupt.subscribe(self._watch)
         highs.cbMipImprovingSolution.subscribe(lambda event: job.on_solution(self._named(event.data_out.mip_solution)))
-        bound = -math.inf
+        bound, point = -math.inf, None
         while not job.monitor.stop_reason:
             if self._best is not None:
                 start = np.append(self._best, 0.5 * self._best[self._squared] ** 2)
                 highs.setSolution(start.size, np.arange(start.size, dtype=np.int32), start)
-            status, point = self._run()
+            status, point = self._run(is_lp=not self._integers.size)
             if status == Status.kInfeasible:
                 return Answer(None, math.inf)
             info = highs.getInfo()
@@ -66,7 +65,11 @@ class OuterApproximation:
             self._refit(point)
             if status != Status.kOptimal or self._is_closed(bound) or highs.getNumRow() == tangents:
                 break
-        return Answer(None if self._best is None else self._named(self._best), bound, self._nodes)
+        if self._best is not None:
+            job.on_solution(self._named(self._best))
+        # If the gap is open, the caller needs the point that holds the bound down.
+        point = self._best if self._is_closed(bound) else point
+        return Answer(None if point is None else self._named(point), bound, self._nodes)
 
     def _named(self, point: Any) -> Values:
         return dict(zip(self._names, map(float, point), strict=False))
@@ -82,12 +85,11 @@ class OuterApproximation:
         best = math.inf if self._best is None else self._objective(self._best)
         return best < math.inf and best - bound <= max(self._job.gap * best, self._job.absolute_gap)
 
-    def _run(self) -> tuple[Status, Floats | None]:
+    def _run(self, is_lp: bool) -> tuple[Status, Floats | None]:
         """The status, and the point with its epigraph variables if there is one."""
         highs = self._highs
         # The limit of an LP counts every run so far, that of a MIP only its own.
-        highs.zeroAllClocks()
-        highs.setOptionValue("time_limit", self._job.seconds)
+        highs.setOptionValue("time_limit", self._job.seconds + (highs.getRunTime() if is_lp else 0.0))
         highs.run()
         status = highs.getModelStatus()
         if status in (Status.kModelError, Status.kSolveError, Status.kPresolveError, Status.kPostsolveError):
@@ -102,7 +104,15 @@ class OuterApproximation:
         at = at[which]
         values = np.column_stack([np.ones_like(at), -at])
         starts = np.arange(0, values.size, 2, dtype=np.int32)
-        self._highs.addRows(at.size, -0.5 * at**2, np.full(at.size, math.inf), values.size, starts, columns.ravel(), values.ravel())
+        self._highs.addRows(
+            at.size,
+            -0.5 * at**2,
+            np.full(at.size, math.inf),
+            values.size,
+            starts,
+            columns.ravel(),
+            values.ravel(),
+        )
 
     def _refit(self, point: Floats) -> None:
         """Fix the integers at their rounded values, and add tangents until the LP is the QP."""
@@ -113,7 +123,7 @@ class OuterApproximation:
         first_new_row = highs.getNumRow()
         self._add_tangents(point[self._squared], self._shortfall(point) > 0)
         for _ in range(MOST_REFITS):
-            status, solved = self._run()
+            status, solved = self._run(is_lp=True)
             if status != Status.kOptimal or solved is None:
                 break
             point = solved[: len(self._names)]

@@ -15,6 +15,10 @@ def solve(job: Job) -> Answer:
     model.hideOutput()
     model.setLogfile(str(job.log_path))
     model.readProblem(str(job.path))
+    if job.start is not None:
+        # ACC's start is nearly always optimal, and cuts hardly move a big-M bound: branching alone is quickest.
+        model.setHeuristics(pyscipopt.SCIP_PARAMSETTING.OFF)
+        model.setSeparating(pyscipopt.SCIP_PARAMSETTING.OFF)
     settings = {
         "limits/time": job.seconds,
         "limits/gap": job.gap,
@@ -45,7 +49,9 @@ def solve(job: Job) -> Answer:
         if job.monitor.stop_reason:
             model.interruptSolve()
 
-    model.attachEventHandlerCallback(watch, [SCIP_EVENTTYPE.BESTSOLFOUND, SCIP_EVENTTYPE.LPSOLVED, SCIP_EVENTTYPE.NODEBRANCHED])
+    model.attachEventHandlerCallback(
+        watch, [SCIP_EVENTTYPE.BESTSOLFOUND, SCIP_EVENTTYPE.LPSOLVED, SCIP_EVENTTYPE.NODEBRANCHED]
+    )
     try:
         model.optimize()
     except Exception as error:  # PySCIPOpt raises nothing narrower

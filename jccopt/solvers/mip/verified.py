@@ -22,7 +22,7 @@ from jccopt.core.result import Result, exact_status
 from jccopt.core.settings import ExactSettings
 from jccopt.formulations.edits import widen_big_m
 from jccopt.formulations.mps import write_mps
-from jccopt.formulations.values import in_declared_order, variables, write_solution
+from jccopt.formulations.values import in_declared_order, variables
 from jccopt.solvers.mip.incumbent import Incumbent, load
 from jccopt.solvers.mip.job import Answer, Job
 
@@ -99,7 +99,9 @@ class _Run:
             load(by_name, answer.values)
             integers = [(variable, variable.value) for variable in by_name.values() if variable.is_integer()]
             refit_bound = self._refit(integers)
-            is_inflated = not gap.is_closed(min(refit_bound, 1e20), self._claimed(by_name, answer), self._settings.gap / 10)
+            is_inflated = not gap.is_closed(
+                min(refit_bound, 1e20), self._claimed(by_name, answer), self._settings.gap / 10
+            )
             can_exclude = integers and all(variable.is_binary() for variable, _ in integers)
             if self._is_closed(bound) or not (is_inflated and can_exclude):
                 break
@@ -113,10 +115,14 @@ class _Run:
             if constraint.body.is_fixed() and min(constraint.lslack(), constraint.uslack()) < -1e-6:
                 return False
         fixed = [each for each in variables(self._model) if each.fixed]
-        return all((each.lb is None or each.lb <= each.value) and (each.ub is None or each.value <= each.ub) for each in fixed)
+        return all(
+            (each.lb is None or each.lb <= each.value) and (each.ub is None or each.value <= each.ub) for each in fixed
+        )
 
     def _is_closed(self, bound: float) -> bool:
-        return self.incumbent.solution is not None and gap.is_closed(self.incumbent.objective, bound, self._settings.gap)
+        return self.incumbent.solution is not None and gap.is_closed(
+            self.incumbent.objective, bound, self._settings.gap
+        )
 
     def _claimed(self, by_name: dict[str, Any], answer: Answer) -> float:
         """The objective at the solver's own point."""

@@ -19,7 +19,9 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},
 }
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = b"".join(
+    source for path in sorted(Path(__file__).parent.glob("*.py")) if b"@kernel" in (source := path.read_bytes())
+)
 
 
 def kernel(function: Function) -> Function:

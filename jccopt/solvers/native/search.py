@@ -107,10 +107,11 @@ class Search:
         """One task's worth of plain depth-first search, which is all that an easy instance needs."""
         self._pass(math.inf, most_batches=1)
 
-    def deepen(self) -> None:
-        """Prove ever higher bounds until one meets the incumbent. Memory does not grow with time."""
+    def deepen(self) -> Iterator[None]:
+        """Prove ever higher bounds until one meets the incumbent, pausing before each pass."""
         passes: list[tuple[float, float]] = []
         while not (self.is_closed or self._monitor.stop_reason):
+            yield
             ceiling = _next_ceiling(passes, self.lower_bound, self.incumbent)
             passes.append((ceiling, self._pass(ceiling)))
             if self.lower_bound < ceiling:

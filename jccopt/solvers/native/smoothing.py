@@ -52,7 +52,9 @@ def _multipliers(problem: SVMProblem, shortfall: Floats, width: float) -> Floats
     return problem.cost * np.clip(shortfall / width + 0.5, 0.0, 1.0)
 
 
-def _newton_direction(problem: SVMProblem, coef: Floats, shortfall: Floats, band: Ints, width: float) -> tuple[Floats, Floats]:
+def _newton_direction(
+    problem: SVMProblem, coef: Floats, shortfall: Floats, band: Ints, width: float
+) -> tuple[Floats, Floats]:
     """The change of the coefficients in a full step, and of every margin."""
     multipliers = _multipliers(problem, shortfall, width)
     imbalance = multipliers @ problem.signs

@@ -1,0 +1,30 @@
+"""Time jccopt beside its peers, check that the answers agree, and print the tables of docs/benchmarks.md."""
+
+import argparse
+import os
+import platform
+from importlib import import_module
+from pathlib import Path
+
+SUITES = {
+    "small": "exact",
+    "fresh": "exact",
+    "hard": "exact",
+    "formulations": "exact",
+    "svm": "convex",
+    "scale": "convex",
+    "quality": "heuristic",
+    "startup": "heuristic",
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; all by default")
+parser.add_argument("--seed", type=int, default=0, help="of the fresh instances")
+parser.add_argument("--data", type=Path, help="a folder of public tables, for the suites that use them")
+arguments = parser.parse_args()
+if unknown := set(arguments.suites) - set(SUITES):
+    parser.error(f"unknown suite {unknown.pop()}")
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+for suite in arguments.suites or SUITES:
+    print(f"\n## {suite}\n", flush=True)
+    getattr(import_module(f"benchmarks.{SUITES[suite]}"), suite)(arguments)
