@@ -41,10 +41,7 @@ def header(*names):
 
 def row(*cells):
     texts = (f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}" for cell in cells if isinstance(cell, float))
-    print(
-        "| " + " | ".join(next(texts) if isinstance(cell, float) else str(cell) for cell in cells) + " |",
-        flush=True,
-    )
+    print("| " + " | ".join(next(texts) if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
 
 
 def check_agreement(name, ours, theirs, tolerance):

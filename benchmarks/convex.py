@@ -50,14 +50,7 @@ def svm(arguments):
 
 def scale(arguments):
     """Memory is what the call allocates, as a multiple of the data's size."""
-    header(
-        "Count cohort",
-        "One SVM, s",
-        "Its memory",
-        "One published start, s",
-        "One improved start, s",
-        "Its memory",
-    )
+    header("Count cohort", "One SVM, s", "Its memory", "One published start, s", "One improved start, s", "Its memory")
     for name, factor, standardise in (
         ("27,000 rows", 1, True),
         ("270,000 rows", 10, True),

@@ -101,17 +101,10 @@ def fresh(arguments):
         if cplex.objective is not None and cplex.seconds >= 0.5:
             _, seconds = _native(seed, problem, cplex.objective)
             ratios.append(cplex.seconds / seconds)
-            row(
-                seed,
-                problem.n_positives,
-                problem.n_clusters,
-                problem.cohesion,
-                seconds,
-                cplex.seconds,
-                ratios[-1],
-            )
+            row(seed, problem.n_positives, problem.n_clusters, problem.cohesion, seconds, cplex.seconds, ratios[-1])
         if len(ratios) == FRESH_INSTANCES:
-            return _summary("CPLEX", ratios)
+            break
+    _summary("CPLEX", ratios)
 
 
 def hard(_):
@@ -122,13 +115,7 @@ def hard(_):
     for name, problem in problems.items():
         result, seconds = _native(name, problem, OPTIMA[name])
         early = solve_exact(problem, time_limit=seconds / 10).lower_bound
-        row(
-            f"`{name}`",
-            f"{result.objective:.4f}",
-            seconds,
-            f"{result.nodes:,}",
-            f"{early / result.objective:.0%}",
-        )
+        row(f"`{name}`", f"{result.objective:.4f}", seconds, f"{result.nodes:,}", f"{early / result.objective:.0%}")
     print(f"\nCPLEX needs {cplex.seconds:.1f} s for `hard-overlap-40x60-l2`.")
 
 

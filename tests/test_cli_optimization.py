@@ -32,10 +32,7 @@ def test_flags_override_the_file_which_overrides_the_instance(jccopt):
     )
     by_file = json.loads(jccopt("solve tiny-plain --config run.toml --json").out)
     by_flag = json.loads(jccopt("solve tiny-plain --config run.toml --json --solver native --n-clusters 4").out)
-    assert [(each["solver"], len(each["coef"])) for each in (by_file, by_flag)] == [
-        ("highs", 3),
-        ("native", 4),
-    ]
+    assert [(each["solver"], len(each["coef"])) for each in (by_file, by_flag)] == [("highs", 3), ("native", 4)]
 
 
 def test_compare(jccopt):
@@ -116,16 +113,7 @@ def test_other_refusals(jccopt, monkeypatch):
 
 
 def test_a_long_solve_shows_progress_and_ctrl_c_prints_the_best():
-    command = [
-        sys.executable,
-        "-m",
-        "jccopt",
-        "solve",
-        ROOT / "instances/open-wdbc.json",
-        "--json",
-        "--threads",
-        "1",
-    ]
+    command = [sys.executable, "-m", "jccopt", "solve", ROOT / "instances/open-wdbc.json", "--json", "--threads", "1"]
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,

@@ -9,7 +9,9 @@ from jccopt.formulations import jcc_model, write_mps
 from jccopt.solvers.registry import MODEL, NONLINEAR_MODEL
 
 BASE = instance("tiny-plain")
-PROBLEM = BASE.replace(positives=BASE.positives[:5])
+PROBLEM = BASE.replace(
+    positives=[[3, 2, 0, 0], [0, 0, 2, 3], [2, 3, 1, 0], [-1, -2, 3, 2], [2, 3, -1, -2]], l1_budget=1.0
+)
 
 
 def together(model):
@@ -18,7 +20,7 @@ def together(model):
 
 def pinned(model):
     model.assign[0, 1].fix(1)
-    model.assign[1, 0].fix(1)
+    model.assign[2, 0].fix(1)
 
 
 def least_size(model):
@@ -40,7 +42,7 @@ def low_intercept(model):
 
 EDITS = {
     together: {"allowed": lambda labels: labels[0] == labels[1]},
-    pinned: {"allowed": lambda labels: labels[:2] == (1, 0)},
+    pinned: {"allowed": lambda labels: (labels[0], labels[2]) == (1, 0)},
     least_size: {"allowed": lambda labels: sum(labels) == 4},
     forbidden_feature: {"restrict": lambda coef, intercept: [coef[1] == 0]},
     fixed_feature: {"restrict": lambda coef, intercept: [coef[1] == 0]},
@@ -69,7 +71,7 @@ def test_an_edit_gets_the_enumerated_optimum(edit, solver):
 def test_added_binaries_limit_the_features(solver):
     model = jcc_model(PROBLEM)
     model.used = pyo.Var(model.features, within=pyo.Binary)
-    model.link = pyo.Constraint(model.clusters, model.features, rule=lambda m, c, d: m.coef_size[c, d] <= 3 * m.used[d])
+    model.link = pyo.Constraint(model.clusters, model.features, rule=lambda m, c, d: m.coef_size[c, d] <= m.used[d])
     model.one = pyo.Constraint(expr=sum(model.used.values()) <= 1)
     result = solve_model(model, solver)
     alone = [

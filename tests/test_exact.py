@@ -4,16 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from reference import (
-    OPTIMA,
-    TINY,
-    enumerated_optimum,
-    instance,
-    near,
-    plain_objective,
-    random_problem,
-    solvers_for,
-)
+from reference import OPTIMA, TINY, enumerated_optimum, instance, near, plain_objective, random_problem, solvers_for
 from scipy import sparse
 
 from jccopt import InputError, JCCProblem, solve_acc, solve_exact
@@ -71,11 +62,7 @@ def test_a_search_cut_into_tiny_tasks_agrees_on_any_number_of_threads(name, monk
     monkeypatch.setattr(search, "MEMORY", 0)
     one, two = (solve_exact(instance(name), threads=threads, warm_start=False) for threads in (1, 2))
     assert_certified(one, OPTIMA[name])
-    assert (one.labels.tolist(), one.nodes, one.lower_bound) == (
-        two.labels.tolist(),
-        two.nodes,
-        two.lower_bound,
-    )
+    assert (one.labels.tolist(), one.nodes, one.lower_bound) == (two.labels.tolist(), two.nodes, two.lower_bound)
 
 
 def test_sparse_rows_give_the_same_optimum():

@@ -14,14 +14,7 @@ from jccopt.cli.output import say
 from jccopt.core.errors import InputError, JCCError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    solve.solve,
-    compare.compare,
-    solvers.solvers,
-    generate.generate,
-    export.export,
-    bounds.bounds,
-):
+for command in (solve.solve, compare.compare, solvers.solvers, generate.generate, export.export, bounds.bounds):
     app.command()(command)
 
 

@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 
 def compare(
     sources: Annotated[
-        list[str],
-        Argument(metavar="INPUT...", help="Instance files, bundled names, or tables with --target."),
+        list[str], Argument(metavar="INPUT...", help="Instance files, bundled names, or tables with --target.")
     ],
     exact_solver: Annotated[str | None, Option(metavar="NAME", help="See `jccopt solvers`.  [default: auto]")] = None,
     acc_solver: Annotated[
@@ -48,8 +47,7 @@ def compare(
     configured = load_config(config)
     settings = {
         method: o.overridden(
-            configured[method],
-            o.given(**{name: flags.get(name) for name in KEYS[method]} | {"solver": solver}),
+            configured[method], o.given(**{name: flags.get(name) for name in KEYS[method]} | {"solver": solver})
         )
         for method, solver in (("exact", exact_solver), ("acc", acc_solver))
     }

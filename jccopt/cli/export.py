@@ -41,6 +41,4 @@ def export(
     model = jcc_model(problem, formulation, break_symmetry or configured["exact"].get("break_symmetry", False))
     with replacing(output) as scratch:
         write_mps(model, scratch)
-    say(
-        f"Wrote {output}: {model.nvariables():,} variables and {model.nconstraints():,} constraints. It holds the data's rows."
-    )
+    say(f"Wrote {output}: {model.nvariables():,} variables and {model.nconstraints():,} constraints.")

@@ -54,6 +54,4 @@ def generate(
 
         table = pd.DataFrame(problem.rows, columns=[f"x{position}" for position in range(problem.n_features)])
         write_table(table.assign(outcome=(problem.signs > 0).astype(int)), output)
-    say(
-        f"Wrote {output}: {problem.n_positives:,} positives, {problem.n_negatives:,} negatives, {problem.n_features:,} features."
-    )
+    say(f"Wrote {output}: {problem.summary}.")

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 Input = Annotated[
-    str,
-    Argument(metavar="INPUT", help="An instance file, a bundled instance's name, or a table with --target."),
+    str, Argument(metavar="INPUT", help="An instance file, a bundled instance's name, or a table with --target.")
 ]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings; flags override them.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -27,7 +27,10 @@ def result_rows(results: Sequence["Result"]) -> list[list[str]]:
         ["status", *(result.status for result in results)],
         ["objective", *(number(result.objective) for result in results)],
         *(
-            [f"  {term.replace('_', ' ')}", *(number((result.terms or {}).get(term)) for result in results)]
+            [
+                f"  {term.replace('_', ' ')}",
+                *(number(result.terms[term] if result.terms else None) for result in results),
+            ]
             for term in TERMS
         ),
         ["lower bound", *(number(result.lower_bound) for result in results)],

@@ -1,3 +1,5 @@
+from typing import Any
+
 from jccopt.cli import options as o
 from jccopt.cli.output import as_json, print_table
 
@@ -10,7 +12,7 @@ def solvers(json: o.Json = False) -> None:
     from jccopt.solvers import registry
 
     programs = {"exact": registry.JCC, "edited model": registry.MODEL, "convex": registry.CONVEX}
-    listed = [
+    listed: list[dict[str, Any]] = [
         {
             "name": solver.name,
             "installed": solver.is_installed,
@@ -24,6 +26,6 @@ def solvers(json: o.Json = False) -> None:
     if json:
         print(as_json(listed), end="")
         return
-    rows = [[each["name"], each["version"] or "absent", ", ".join(each["programs"]), each["remark"]] for each in listed]  # type: ignore[arg-type]
+    rows = [[each["name"], each["version"] or "absent", ", ".join(each["programs"]), each["remark"]] for each in listed]
     print_table([["solver", "version", "solves", ""], *rows], left=range(4))
     print("\nAny other installed CVXPY solver that takes a quadratic objective also solves the convex programs.")

@@ -9,7 +9,7 @@ NO_CLUSTER = -1
 
 def is_flat(coef: Floats) -> np.ndarray:
     """Which clusters have β = 0, and so give every sample the same score."""
-    return ~coef.any(axis=1)
+    return np.count_nonzero(coef, axis=1) == 0
 
 
 def routable(coef: Floats, intercept: Floats) -> np.ndarray:

@@ -85,9 +85,7 @@ def _add_classifiers(model: pyo.ConcreteModel, problem: JCCProblem) -> None:
     model.size_below = pyo.Constraint(*weights, rule=lambda m, c, d: -m.coef[c, d] <= m.coef_size[c, d])
     model.l1_budget = pyo.Constraint(model.clusters, rule=lambda m, c: sum(m.coef_size[c, :]) <= budgets[c])
     model.negative_margin = pyo.Constraint(
-        model.negatives,
-        model.clusters,
-        rule=lambda m, j, c: m.negative_slack[j, c] >= 1 + _score(m, c, negatives[j]),
+        model.negatives, model.clusters, rule=lambda m, j, c: m.negative_slack[j, c] >= 1 + _score(m, c, negatives[j])
     )
 
 
@@ -127,9 +125,7 @@ def _add_pairs(model: pyo.ConcreteModel, is_strong: bool) -> None:
     model.pairs = pyo.Set(dimen=2, initialize=list((combinations if is_strong else permutations)(model.positives, 2)))
     model.same_cluster = pyo.Var(model.pairs, within=pyo.UnitInterval if is_strong else pyo.Binary)
     model.pair_link = pyo.Constraint(
-        model.pairs,
-        model.clusters,
-        rule=lambda m, i, k, c: m.assign[i, c] + m.assign[k, c] - m.same_cluster[i, k] <= 1,
+        model.pairs, model.clusters, rule=lambda m, i, k, c: m.assign[i, c] + m.assign[k, c] - m.same_cluster[i, k] <= 1
     )
 
 

@@ -10,11 +10,7 @@ from jccopt.core.problem import SETTINGS
 from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.io.files import ENCODING, reading
 
-KEYS = {
-    "problem": SETTINGS,
-    "exact": ExactSettings.names(),
-    "acc": ACCSettings.names(),
-}
+KEYS = {"problem": SETTINGS, "exact": ExactSettings.names(), "acc": ACCSettings.names()}
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:

@@ -34,8 +34,7 @@ def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as
         numbers = None if as_text else _written_numbers(name, values, codes)
         if numbers is None:
             return pd.Series(
-                np.array([np.nan if each is None else each for each in values], dtype=object)[codes],
-                dtype=object,
+                np.array([np.nan if each is None else each for each in values], dtype=object)[codes], dtype=object
             )
     numeric_markers = [float(marker) for marker in markers if _PLAIN.fullmatch(marker)]
     return pd.Series(np.where(np.isin(numbers, numeric_markers), np.nan, numbers)[codes])

@@ -62,9 +62,7 @@ class Comparison:
     def conclusion(self) -> str:
         lower, upper = self.bracket
         if not self.is_proved:
-            return (
-                f"The exact run stopped early, so the optimum is only bracketed: between {lower:.6g} and {upper:.6g}."
-            )
+            return f"The exact run stopped early: the optimum is only bracketed, from {lower:.6g} to {upper:.6g}."
         verdicts = [
             f"{METHOD_NAMES[method]} "
             + (
@@ -113,8 +111,8 @@ def compare(
 
     runs = {
         "exact": partial(solve_exact, **exact_settings),
-        "acc": partial(solve_acc, **acc_settings | {"search": "improved"}),
-        "acc-paper": partial(solve_acc, **acc_settings | {"search": "paper"}),
+        "acc": partial(solve_acc, **dict[str, Any](acc_settings, search="improved")),
+        "acc-paper": partial(solve_acc, **dict[str, Any](acc_settings, search="paper")),
     }
     results = {}
     for method, run in runs.items():

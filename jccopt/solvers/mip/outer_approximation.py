@@ -105,13 +105,7 @@ class OuterApproximation:
         values = np.column_stack([np.ones_like(at), -at])
         starts = np.arange(0, values.size, 2, dtype=np.int32)
         self._highs.addRows(
-            at.size,
-            -0.5 * at**2,
-            np.full(at.size, math.inf),
-            values.size,
-            starts,
-            columns.ravel(),
-            values.ravel(),
+            at.size, -0.5 * at**2, np.full(at.size, math.inf), values.size, starts, columns.ravel(), values.ravel()
         )
 
     def _refit(self, point: Floats) -> None:

@@ -38,7 +38,7 @@ def solve(job: Job) -> Answer:
         _add_start(model, variables, job.start)
 
     def best_values() -> Values:
-        best = model.getBestSol()
+        best: Any = model.getBestSol()
         return {variable.name: best[variable] for variable in variables}
 
     def watch(_: Any, event: Any) -> None:

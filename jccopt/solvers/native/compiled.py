@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered, which lets them vectorise; infinities keep their meaning.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "no_cfunc_wrapper": True,
     "_nrt": False,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},
@@ -26,7 +27,7 @@ _SOURCES = b"".join(
 
 def kernel(function: Function) -> Function:
     """Compile a function that only other kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True))(function))
 
 
 def inlined(function: Function) -> Function:
@@ -38,7 +39,7 @@ def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and cache it with every kernel under it."""
     # Numba's cache watches only the file of the cached function. The name makes it follow all of ours.
     function.__qualname__ += "_" + hashlib.sha256(_SOURCES).hexdigest()[:12]
-    return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
 
 
 class _CompilationNotice(event.Listener):

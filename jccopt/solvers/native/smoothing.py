@@ -94,7 +94,7 @@ def _step_length(
 
 def _working_columns(coef: Floats, pull: Floats) -> Ints:
     """The columns in use, and the others that are pulled hardest."""
-    used = np.count_nonzero(coef)
+    used = int(np.count_nonzero(coef))
     priority = np.where(coef != 0, np.inf, np.abs(pull))
     return np.sort(np.argsort(-priority)[: used + max(FRESH_COLUMNS, used // 2)])
 

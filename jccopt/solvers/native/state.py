@@ -1,6 +1,6 @@
 """The memory of the active-set method: the data, a pool of solver states, and working vectors."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from jccopt.core.checks import Floats, Ints
 from jccopt.solvers.native.compiled import kernel
 from jccopt.solvers.native.factor import copy, fill
 
-BUDGET = np.intp(-1)  # in State.tight, the budget constraint; any other entry is a row
+# A typed constant: for a plain one Numba compiles each callee a second time.
+BUDGET: Any = np.intp(-1)  # in State.tight, the budget constraint; any other entry is a row
 # Entries of State.totals.
 VALUE, PRICE, PENALTY, LIMIT = range(4)
 

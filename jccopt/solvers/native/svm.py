@@ -83,7 +83,7 @@ def _add_rows(rows: NDArray[np.bool_], problem: SVMProblem, fit: SVMFit) -> None
     shortfall = 1.0 - problem.signs * fit.scores
     gap = problem.cost * np.maximum(shortfall, 0.0) - fit.multipliers * shortfall
     outside = np.flatnonzero(~rows & (problem.cost > 0))
-    count = max(6 * (np.count_nonzero(fit.coef) + 20), int(rows.sum()) // 4)
+    count = max(6 * (int(np.count_nonzero(fit.coef)) + 20), int(rows.sum()) // 4)
     if count >= outside.size:
         rows[outside] = True
         return

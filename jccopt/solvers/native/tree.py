@@ -1,7 +1,7 @@
 """Depth-first branch and bound below one partial assignment; formulations/native.md explains the bounds."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,7 +54,7 @@ def explore(
         _reset_cluster(instance, pool, tree, cluster)
         _solve(data, pool, work, tree, cluster, math.inf)
     most_steps += tree.ledger[STEPS]
-    depth = np.intp(0)
+    depth: Any = np.intp(0)
     while True:
         _branch(data, instance, pool, work, tree, depth, bound)
         depth = _backtrack(tree, depth)
