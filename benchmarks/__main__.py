@@ -15,12 +15,15 @@ SUITES = {
     "scale": "convex",
     "quality": "heuristic",
     "startup": "heuristic",
+    "defaults": "models",
+    "subgroups": "models",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; all by default")
 parser.add_argument("--seed", type=int, default=0, help="of the fresh instances")
 parser.add_argument("--data", type=Path, help="a folder of public tables, for the suites that use them")
+parser.add_argument("--tables", nargs="+", metavar="NAME", help="only these of the public tables")
 arguments = parser.parse_args()
 if unknown := set(arguments.suites) - set(SUITES):
     parser.error(f"unknown suite {unknown.pop()}")

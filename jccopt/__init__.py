@@ -15,8 +15,16 @@ if TYPE_CHECKING:
     from jccopt.core.errors import SolverError as SolverError
     from jccopt.core.problem import JCCProblem as JCCProblem
     from jccopt.core.result import Result as Result
+    from jccopt.estimators.jcc import JCCClassifier as JCCClassifier
+    from jccopt.estimators.klrt import KLRTClassifier as KLRTClassifier
+    from jccopt.estimators.pipelines import make_model as make_model
+    from jccopt.estimators.preprocessing import TablePreprocessor as TablePreprocessor
+    from jccopt.estimators.svm import SparseLinearSVM as SparseLinearSVM
     from jccopt.io.instances import load_instance as load_instance
     from jccopt.io.instances import save_instance as save_instance
+    from jccopt.io.models import load_model as load_model
+    from jccopt.io.models import save_model as save_model
+    from jccopt.io.tables import read_table as read_table
     from jccopt.studies.comparison import compare as compare
 
 # Names load on first use, so that importing the package pays for no solver or modelling language.
@@ -24,6 +32,14 @@ _HOMES = {
     "InputError": "core.errors",
     "JCCError": "core.errors",
     "JCCProblem": "core.problem",
+    "JCCClassifier": "estimators.jcc",
+    "KLRTClassifier": "estimators.klrt",
+    "SparseLinearSVM": "estimators.svm",
+    "TablePreprocessor": "estimators.preprocessing",
+    "load_model": "io.models",
+    "make_model": "estimators.pipelines",
+    "read_table": "io.tables",
+    "save_model": "io.models",
     "Result": "core.result",
     "SolverError": "core.errors",
     "compare": "studies.comparison",

@@ -9,13 +9,13 @@ from typing import Annotated, NoReturn
 import typer
 
 import jccopt
-from jccopt.cli import bounds, compare, export, generate, solve, solvers
+from jccopt.cli import bounds, compare, explain, export, fit, generate, predict, solve, solvers
 from jccopt.cli.output import say
 from jccopt.core.errors import InputError, JCCError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (solve.solve, compare.compare, solvers.solvers, generate.generate, export.export, bounds.bounds):
-    app.command()(command)
+for module in (solve, compare, fit, predict, explain, solvers, generate, export, bounds):
+    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 
 @app.callback(invoke_without_command=True)
@@ -33,7 +33,7 @@ class _Notices(logging.Handler):
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code."""
-    logger, notices = logging.getLogger("jccopt"), _Notices()
+    logger, notices = logging.getLogger("jccopt"), _Notices(logging.WARNING)
     logger.addHandler(notices)
     try:
         return app(list(arguments) or ["--help"], prog_name="jccopt", standalone_mode=False) or 0

@@ -4,8 +4,9 @@ from typer import Argument, Option
 
 from jccopt.cli import options as o
 from jccopt.cli.inputs import load_problem
-from jccopt.cli.output import as_json, number, print_table, status_line
+from jccopt.cli.output import as_json, print_table, status_line
 from jccopt.cli.results import exit_for, print_problem, result_rows
+from jccopt.core.text import number
 
 if TYPE_CHECKING:
     from jccopt.studies.comparison import Comparison

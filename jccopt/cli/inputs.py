@@ -1,6 +1,6 @@
 """From a command's INPUT and flags to a table or a problem."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from jccopt.core.problem import JCCProblem
+    from jccopt.estimators.pipelines import RiskPipeline
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".bz2", ".xz", ".zip", ".parquet", ".xlsx")
+MOST_CLASSES = 100
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,9 @@ class TableFlags:
 
     def read(self, path: str | Path) -> tuple["pd.DataFrame", "pd.Series"]:
         """The features and the target."""
+        from jccopt.core.labels import find_columns
         from jccopt.io.files import reading
-        from jccopt.io.tables import find_columns, read_table
+        from jccopt.io.tables import read_table
 
         table = read_table(
             path,
@@ -55,6 +58,63 @@ class TableFlags:
         is_positive, classes = binary_target(target, self.positive or ())
         say(f"Positive: {target.name} = {' or '.join(classes)} ({is_positive.sum():,} of {len(target):,} rows).")
         return is_positive, classes
+
+    def labels(self, target: "pd.Series", allow_many: bool) -> tuple["np.ndarray", Any, list[str]]:
+        """Labels to fit to, the positive one, and the target's values behind it. Merged classes become 1 and 0."""
+        from jccopt.io.tables import class_labels
+
+        labels = class_labels(target)
+        n_classes = labels.nunique()
+        if allow_many and 2 < n_classes <= MOST_CLASSES and not self.positive:
+            say(f"Classes of {target.name}: {', '.join(sorted(labels.unique()))}.")
+            return labels.to_numpy(object), None, []
+        is_positive, classes = self.positives(target)
+        if n_classes > 2:
+            return is_positive.astype(int), 1, classes
+        if set(labels.unique()) == {"0", "1"}:
+            return labels.to_numpy(int), int(classes[0]), classes
+        return labels.to_numpy(object), classes[0], classes
+
+
+def model_settings(assignments: Sequence[str] | None) -> dict[str, Any]:
+    """Each NAME=VALUE, with the value read as TOML, or else as text."""
+    import tomllib
+
+    settings = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {assignment!r}.")
+        try:
+            settings[name.strip().replace("-", "_")] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[name.strip().replace("-", "_")] = value.strip()
+    return settings
+
+
+def read_for_model(
+    model: "RiskPipeline", path: Path, missing: Sequence[str] | None, no_header: bool, carried: Sequence[str] = ()
+) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+    """The model's columns, read as they were in training, and the `carried` ones as they are written."""
+    from jccopt.core.labels import find_columns
+    from jccopt.io.files import reading
+    from jccopt.io.tables import read_named_cells, typed_columns, verbatim_columns
+
+    origin, used = model.origin_, model[0].used_columns
+    width = origin and origin.n_unnamed_columns
+    with reading(path):
+        cells = read_named_cells(path, header=not (no_header or width))
+        if width and cells.num_columns == width - 1:  # the target is absent, so later columns have moved up
+            cells = cells.rename_columns([str(at) for at in range(width) if str(at) != origin.target])
+        elif width and cells.num_columns != width:
+            raise InputError(
+                f"The model's columns have no names, so it needs the same {width}, with or without the target; "
+                f"this table has {cells.num_columns}."
+            )
+        names = find_columns([each.name for each in used], cells.column_names, "The table lacks the model's column")
+        categorical = {name for name, each in zip(names, used, strict=True) if each.kind == "category"}
+        markers = [*(origin.missing if origin else ()), *(missing or ())]
+        return typed_columns(cells, names, markers, categorical), verbatim_columns(cells, carried)
 
 
 def load_problem(source: str, configured: Mapping[str, Any], flags: Mapping[str, Any]) -> "JCCProblem":

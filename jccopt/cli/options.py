@@ -25,10 +25,19 @@ Threads = Annotated[int | None, Option(help="Threads of the exact solver.")]
 Formulation = Annotated[str | None, Option(metavar="strong|printed", help="The MIP that a general solver gets.")]
 NStarts = Annotated[int | None, Option(help="Starts of ACC.  [default: 10]")]
 
+Table = Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, Parquet or xlsx, with one row per patient.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL.json", help="A file from `jccopt fit`.")]
+RequiredTarget = Annotated[str, Option(metavar="COLUMN", help="The table's outcome.")]
 Target = Annotated[str | None, Option(metavar="COLUMN", help="The table's outcome.")]
 Positive = Annotated[list[str] | None, Option(metavar="VALUE", help="A positive value of the target; repeatable.")]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out; repeatable.")]
 Missing = Annotated[list[str] | None, Option(metavar="MARKER", help="One more marker of a missing value; repeatable.")]
+Keep = Annotated[list[str] | None, Option(metavar="COLUMN", help="Learn from it, though it looks like an identifier.")]
+Categorical = Annotated[list[str] | None, Option(metavar="COLUMN", help="A column of numeric codes; repeatable.")]
+Covariates = Annotated[
+    list[str] | None, Option("--covariate", metavar="COLUMN", help="A column whose effect is removed; repeatable.")
+]
+Set = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Any setting of the model; repeatable.")]
 NoHeader = Annotated[bool, Option("--no-header", help="The table has no header; its columns are 0, 1, 2...")]
 
 

@@ -1,22 +1,19 @@
 """Results go to standard output; everything else goes to standard error."""
 
 import json
-import re
+import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from jccopt.core.text import aligned, number, printable
+
 if TYPE_CHECKING:
     from jccopt.core.monitor import Progress
 
 _CLEAR_LINE = "\r\x1b[K"
-
-
-def printable(text: object) -> str:
-    """A user's text on one line, without anything that a terminal would act on."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
 
 
 def say(message: str) -> None:
@@ -27,25 +24,20 @@ def as_json(content: Any) -> str:
     return json.dumps(content, allow_nan=False) + "\n"
 
 
-def number(value: float | None, style: str = ".6g") -> str:
-    return "-" if value is None else format(value, style)
-
-
 def print_table(rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> None:
-    """Aligned columns that are never wrapped or cut, whatever the terminal's width."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        aligned = (cell.ljust(widths[at]) if at in left else cell.rjust(widths[at]) for at, cell in enumerate(row))
-        print("  ".join(aligned).rstrip())
+    print(aligned(rows, left))
 
 
-class StatusLine:
+class StatusLine(logging.Handler):
     """Silent for a short run. Then one line that a terminal redraws, or a line now and then in a log."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._started = time.monotonic()
         self._due = self._started + 1.0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.show(f"{time.monotonic() - self._started:.0f} s: {record.getMessage()}")
 
     def show(self, message: str) -> None:
         now = time.monotonic()
@@ -71,8 +63,14 @@ class StatusLine:
 
 @contextmanager
 def status_line() -> Iterator[StatusLine]:
+    """Inside, the library's progress messages are shown too."""
+    status, logger = StatusLine(), logging.getLogger("jccopt.progress")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(status)
     try:
-        yield StatusLine()
+        yield status
     finally:
+        logger.removeHandler(status)
+        logger.setLevel(logging.NOTSET)
         if sys.stderr.isatty():
             print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)

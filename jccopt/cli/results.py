@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from jccopt.cli.output import number, print_table, printable
+from jccopt.cli.output import print_table
+from jccopt.core.text import number, printable
 
 if TYPE_CHECKING:
     from jccopt.core.problem import JCCProblem

@@ -41,6 +41,12 @@ def seed(value: Any) -> int | None:
     return None if value is None else integer("random_state", value, 0, 2**32 - 1)
 
 
+def jobs(n_jobs: Any) -> int | None:
+    if n_jobs is not None and integer("n_jobs", n_jobs, -1024, 1024) == 0:
+        raise InputError("n_jobs cannot be 0; -1 uses every core.")
+    return n_jobs
+
+
 def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise unknown(name, value, allowed)
@@ -57,23 +63,27 @@ def dense(rows: Matrix) -> Floats:
 
 def matrix(name: str, rows: Any, column_names: Sequence[str] | None = None) -> Matrix:
     """`rows` as a finite float matrix, without a copy where it is one already. Sparse stays sparse."""
-    if is_sparse(rows):
-        rows = _sparse_matrix(rows)
-        values = rows.data
-    else:
-        rows = values = _dense_matrix(name, rows)
+    rows = _sparse_matrix(rows) if is_sparse(rows) else _dense_matrix(name, rows)
     if rows.shape[0] == 0:
         raise InputError(f"There are no {name}: at least one row is needed.")
     if rows.ndim != 2 or rows.shape[1] == 0:
         raise InputError(f"The {name} must be a table of rows with at least one feature each.")
-    if values.size and not -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
+    return finite(name, rows, column_names)
+
+
+def finite(name: str, rows: Matrix, column_names: Sequence[str] | None = None) -> Matrix:
+    """`rows`, or an error that names the first value that is missing or too large."""
+    values = rows.data if is_sparse(rows) else rows
+    flat = values.ravel(order="K")
+    if np.vdot(flat, flat) <= LARGEST_VALUE**2:  # one quick pass settles nearly every table
+        return rows
+    if not -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
         first = int(np.argmin(np.abs(values) <= LARGEST_VALUE))
         if is_sparse(rows):
             row, column = np.searchsorted(rows.indptr, first, side="right") - 1, rows.indices[first]
         else:
             row, column = divmod(first, rows.shape[1])
-        named = column_names is not None and column < len(column_names)
-        feature = repr(column_names[column]) if named and column_names else column
+        feature = repr(column_names[column]) if column_names is not None and column < len(column_names) else column
         raise InputError(
             f"The {name} hold {str(values.flat[first]).replace('nan', 'NaN')} in row {row}, feature {feature} "
             f"(counting from 0); every value must be a finite number within ±{LARGEST_VALUE:g}."

@@ -18,9 +18,13 @@ class SolverError(JCCError, RuntimeError):
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """An error for a name that is not among `known`, with the nearest one that is."""
+    return InputError(f"Unknown {kind} {name!r}.{alternatives(name, known)}")
+
+
+def alternatives(name: object, known: Iterable[object]) -> str:
     names = [str(each) for each in known]
     by_lower_case = {each.lower(): each for each in names}
     nearest = get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0.5)
     hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed}.")
+    return f"{hint} Choose from: {listed}."

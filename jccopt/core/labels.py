@@ -1,16 +1,36 @@
-"""When two values are the same category, and which class is the positive one."""
+"""When two names or values are the same, and which class is the positive one."""
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+
+from jccopt.core.errors import InputError, alternatives
+
+MISSING_MARKERS = frozenset(("", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "."))
 
 
 def fold(text: object) -> str:
     """Text without its differences in letter case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+
+
+def is_missing_marker(text: str) -> bool:
+    return fold(text) in MISSING_MARKERS
+
+
+def find_columns(wanted: Iterable[str], names: Sequence[str], lacking: str = "Unknown column") -> list[str]:
+    """Each wanted column's name as the table spells it, whatever the letter case."""
+    exact, folded, found = set(names), dict[str, str](), []
+    for name in wanted:
+        if name not in exact:
+            folded = folded or {fold(each): each for each in names}
+            if fold(name) not in folded:
+                raise InputError(f"{lacking} {name!r}.{alternatives(name, names)}")
+        found.append(name if name in exact else folded[fold(name)])
+    return found
 
 
 def category_key(value: Any) -> str:

@@ -83,5 +83,4 @@ class ACCSettings(Settings):
         if self.n_starts is not None:
             checks.integer("n_starts", self.n_starts, 1, 100_000)
         checks.integer("max_rounds", self.max_rounds, 1)
-        if self.n_jobs is not None and checks.integer("n_jobs", self.n_jobs, -1024, 1024) == 0:
-            raise InputError("n_jobs cannot be 0; -1 uses every core.")
+        checks.jobs(self.n_jobs)

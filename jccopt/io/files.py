@@ -48,6 +48,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return content
 
 
+def first_problem(error: Any) -> str:
+    """A pydantic error as one sentence."""
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"])) or "the top"
+    return f"At {place}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}."
+
+
 def check_output(path: Path, *inputs: str | Path | None) -> None:
     """Before the work starts: make the folder, and refuse a path that cannot or must not be written."""
     with reading(path):
@@ -77,6 +84,9 @@ def replacing(path: str | Path) -> Iterator[Path]:
             os.replace(scratch, target)
 
 
-def write_text(path: str | Path, text: str) -> None:
+def write_text(path: str | Path, text: str, private: bool = False) -> None:
+    """`private` makes the file readable by its owner alone."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+        if private and scratch.is_file():
+            scratch.chmod(0o600)

@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jccopt.core.errors import InputError
-from jccopt.core.labels import fold
+from jccopt.core.labels import MISSING_MARKERS, fold
 
-MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", ".")
 _PLAIN = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 # The two ways to write 1234.5 with marks, as pattern, thousands marks and decimal mark.
 _STYLES = (
@@ -26,7 +25,7 @@ def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as
     """Floats if the column holds numbers, else cleaned text. Missing values are NaN in both."""
     encoded = pc.dictionary_encode(pc.fill_null(cells, "")).combine_chunks()
     codes, spellings = encoded.indices.to_numpy(), encoded.dictionary
-    markers = {*MISSING, *map(fold, missing)}
+    markers = {*MISSING_MARKERS, *map(fold, missing)}
     numbers = None if as_text else _plain_numbers(spellings)
     if numbers is None:
         texts = [unicodedata.normalize("NFKC", text).replace("\0", "").strip() for text in spellings.to_pylist()]
@@ -88,5 +87,5 @@ def _refuse_stray_text(name: str, values: list[str | None], codes: np.ndarray) -
         row = int(is_word[codes].argmax())
         raise InputError(
             f"Column {name!r} holds numbers, but data row {row + 1} has {values[codes[row]]!r}. Correct or delete it, "
-            "name it with --missing, or pass --categorical for a column of codes."
+            "name it with --missing, or, to fit a column of codes, pass --categorical."
         )

@@ -1,6 +1,6 @@
 """The one table reader."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from jccopt.core.errors import InputError, unknown
-from jccopt.core.labels import category_key, default_positive, fold
+from jccopt.core.labels import category_key, default_positive, find_columns
 from jccopt.io.files import reading
 from jccopt.io.table_formats import read_cells
 from jccopt.io.table_layout import is_total
@@ -22,33 +22,37 @@ def read_table(
     missing: Collection[str] = (),
     drop: Collection[str] = (),
     categorical: Collection[str] = (),
-    only: Collection[str] | None = None,
 ) -> pd.DataFrame:
     """Read CSV, TSV (also compressed), Parquet or xlsx into columns of floats and of text.
 
-    `missing` adds markers of a missing value, `categorical` names columns to keep as text, and `drop` or
-    `only` leave columns unread. Without a `header`, columns are named 0, 1, 2 and so on.
+    `missing` adds markers of a missing value, `categorical` names columns of codes to read as categories, and `drop`
+    leaves columns unread. Without a `header`, columns are named 0, 1, 2 and so on.
     """
     with reading(path):
-        cells = _named(read_cells(Path(path), header))
+        cells = read_named_cells(Path(path), header)
         names = cells.column_names
         dropped, as_text = set(find_columns(drop, names)), set(find_columns(categorical, names))
-        kept = [name for name in (names if only is None else find_columns(only, names)) if name not in dropped]
-        if not cells.num_rows:
-            raise InputError("The table has no rows.")
-        _refuse_total_row(cells)
-        return pd.DataFrame({name: _column(name, cells[name], missing, name in as_text) for name in kept})
+        return typed_columns(cells, [name for name in names if name not in dropped], missing, as_text)
 
 
-def find_columns(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
-    """Each wanted column's name as the table spells it, whatever the letter case."""
-    exact, folded = set(names), {fold(name): name for name in names}
-    found = []
-    for name in wanted:
-        if name not in exact and fold(name) not in folded:
-            raise unknown("column", name, names)
-        found.append(name if name in exact else folded[fold(name)])
-    return found
+def read_named_cells(path: Path, header: bool) -> pa.Table:
+    cells = _named(read_cells(path, header))
+    if not cells.num_rows:
+        raise InputError("The table has no rows.")
+    _refuse_total_row(cells)
+    return cells
+
+
+def typed_columns(
+    cells: pa.Table, names: Sequence[str], missing: Collection[str], categorical: Collection[str]
+) -> pd.DataFrame:
+    return pd.DataFrame({name: _column(name, cells[name], missing, name in categorical) for name in names}, copy=False)
+
+
+def verbatim_columns(cells: pa.Table, names: Sequence[str]) -> pd.DataFrame:
+    """Columns as they are written, so that an identifier keeps its leading zeros."""
+    found = find_columns(names, cells.column_names)
+    return pd.DataFrame({name: cells[name].to_pandas(types_mapper=pd.ArrowDtype) for name in found})
 
 
 def _named(cells: pa.Table) -> pa.Table:
@@ -79,7 +83,9 @@ def _column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as_text
         text = cells.cast(pa.large_string())
     except pa.ArrowException:
         raise InputError(f"Column {name!r} holds {cells.type}, not single values; drop it.") from None
-    return parse_column(name, text, missing, as_text or pa.types.is_dictionary(cells.type))
+    as_text = as_text or pa.types.is_dictionary(cells.type)
+    column = parse_column(name, text, missing, as_text)
+    return column.astype("category") if as_text else column
 
 
 def class_labels(target: pd.Series) -> pd.Series:
@@ -89,7 +95,7 @@ def class_labels(target: pd.Series) -> pd.Series:
             f"The target {target.name!r} is missing in {target.isna().sum()} of {len(target)} rows, "
             f"first in data row {target.isna().argmax() + 1}; fill in or delete those rows."
         )
-    spelling: dict[str, str] = {}
+    target, spelling = target.astype(object), dict[str, str]()
     for value in target.value_counts().index:
         spelling.setdefault(category_key(value), value if isinstance(value, str) else category_key(value))
     labels = target.map({value: spelling[category_key(value)] for value in target.unique()})

@@ -1,0 +1,198 @@
+"""Choosing the clusters, the budget and the columns on held-out folds; see docs/models.md."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from jccopt.algorithms.cluster_fit import ClusterFit, Design, Setting, TrainingSet
+from jccopt.algorithms.explanations import Candidate
+from jccopt.algorithms.held_out import FEW_ROWS, HeldOut, inner_splits, progress, spread, tuning_sample
+from jccopt.algorithms.linear_risk import ClusterRule
+from jccopt.algorithms.subgroups import adjusted_rand_index
+from jccopt.core.checks import Ints, Matrix
+from jccopt.core.text import counted
+
+BUDGETS = (0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0, 22.0)
+MOST_CLUSTERS = 8
+POSITIVES_PER_CLUSTER = 15
+LEAST_STABILITY = 0.6
+MOST_OVERLAP = 0.7  # the cosine between two clusters' weights
+# AUC given up for a simpler model, as a share of what the best lacks to 1.
+TOLERANCE = 0.005
+WIDE = 30  # columns
+
+
+class Trial(NamedTuple):
+    """One setting, fitted on every fold."""
+
+    setting: Setting
+    fits: list[ClusterFit]
+    rules: list[ClusterRule]
+    held_out: HeldOut
+    auc: float
+
+
+class Tuned(NamedTuple):
+    trial: Trial
+    candidates: list[Candidate]
+
+
+class _Folds:
+    def __init__(
+        self, rows: Matrix, is_positive: np.ndarray, design: Design, generator: Generator, n_jobs: int | None
+    ) -> None:
+        splits, self._n_jobs = inner_splits(is_positive, generator), n_jobs
+        self.sets = [
+            TrainingSet(rows[train], is_positive[train], design, int(generator.integers(2**31))) for train, _ in splits
+        ]
+        self._tests = [rows[test] for _, test in splits]
+        self._classes = [is_positive[test] for _, test in splits]
+        self._positives = rows[np.flatnonzero(is_positive)]
+
+    def first_labels(self, n_clusters: int) -> list[Ints]:
+        return spread(TrainingSet.first_labels, ((each, n_clusters) for each in self.sets), self._n_jobs)
+
+    def trial(self, setting: Setting, labels: list[Ints]) -> Trial:
+        progress(f"Trying {counted(setting.n_clusters, 'cluster')} with budget {setting.l1_budget:g}")
+        jobs = ((each, setting, first) for each, first in zip(self.sets, labels, strict=True))
+        return self._judged(setting, spread(TrainingSet.fit, jobs, self._n_jobs))
+
+    def narrowed(self, trial: Trial, n_columns: int) -> Trial:
+        progress(f"Trying {counted(n_columns, 'column')}")
+        setting = trial.setting._replace(n_columns=n_columns)
+        jobs = ((each, fit, setting) for each, fit in zip(self.sets, trial.fits, strict=True))
+        return self._judged(setting, spread(TrainingSet.narrowed, jobs, self._n_jobs))
+
+    def _judged(self, setting: Setting, fits: list[ClusterFit]) -> Trial:
+        rules = spread(TrainingSet.rule, zip(self.sets, fits, strict=True), self._n_jobs)
+        # Rows on a margin tie, and rounding must not rank them.
+        held_out = HeldOut(
+            self._classes, [rule.scores(test).round(6) for rule, test in zip(rules, self._tests, strict=True)]
+        )
+        return Trial(setting, fits, rules, held_out, held_out.auc)
+
+    def stability(self, trial: Trial) -> float:
+        """How alike the folds' models cluster all the positives. A fold that loses a cluster agrees with none."""
+        rules = trial.rules
+        whole = [each.clusters(self._positives) for each in rules if each.n_clusters == trial.setting.n_clusters]
+        n_pairs = max(1, len(rules) * (len(rules) - 1) // 2)
+        return sum(adjusted_rand_index(*pair) for pair in combinations(whole, 2)) / n_pairs
+
+    def n_columns(self, trial: Trial) -> float:
+        return fmean(each.columns_by_weight(fit).size for each, fit in zip(self.sets, trial.fits, strict=True))
+
+
+def tune(
+    rows: Matrix,
+    is_positive: np.ndarray,
+    design: Design,
+    n_clusters: Sequence[int] | None,
+    l1_budget: float | None,
+    max_columns: int | None,
+    generator: Generator,
+    n_jobs: int | None,
+) -> Tuned:
+    """Whatever is None is chosen."""
+    sample = tuning_sample(is_positive, generator)
+    folds = _Folds(rows[sample], is_positive[sample], design, generator, n_jobs)
+    budgets = BUDGETS if l1_budget is None else (l1_budget,)
+    most = int(np.clip(is_positive.sum() // POSITIVES_PER_CLUSTER, 1, MOST_CLUSTERS))
+    trials: list[Trial] = []
+    candidates: list[Candidate] = []
+    for count in n_clusters or range(1, most + 1):
+        start = min(budgets.index(each.setting.l1_budget) for each in trials) if trials else None
+        trials.append(_best_budget(folds, count, budgets, start))
+        stability = 1.0 if count == 1 else folds.stability(trials[-1])
+        candidates.append(
+            Candidate(count, trials[-1].setting.l1_budget, trials[-1].auc, stability, _overlap(trials[-1]))
+        )
+        if n_clusters is None and _have_stalled(candidates):
+            break
+    trial = trials[candidates.index(_preferred(candidates))]
+    if max_columns is not None:
+        return Tuned(folds.narrowed(trial, max_columns), candidates)
+    n_offered = np.unique(design.column[~design.is_covariate]).size
+    if l1_budget is None and n_offered > WIDE:
+        single = next((each.auc for each in candidates if each.n_clusters == 1), np.inf)
+        trial = _halved(folds, trial, n_offered, single, allowance=max(0.007, 0.3 / np.sqrt(sample.size)))
+    if l1_budget is None and sample.size >= FEW_ROWS:  # on fewer, the folds' noise would do the choosing
+        trial = _fewest_columns(folds, trial)
+    return Tuned(trial, candidates)
+
+
+def _is_as_good(auc: float, best: float) -> bool:
+    return auc >= best - TOLERANCE * (1 - best) - 1e-4
+
+
+def _best_budget(folds: _Folds, n_clusters: int, budgets: Sequence[float], start: int | None) -> Trial:
+    """Walk from `start` each way while the AUC rises. With no start, walk up from the tightest, patiently."""
+    labels, first = folds.first_labels(n_clusters), start or 0
+    trials = {first: folds.trial(Setting(n_clusters, budgets[first]), labels)}
+    if n_clusters > 1 and start is not None and folds.stability(trials[first]) < LEAST_STABILITY * 2 / 3:
+        return trials[first]  # no budget will make these clusters credible
+    for step in (-1, 1):
+        at, failures = first + step, 0
+        while 0 <= at < len(budgets) and failures < (3 if start is None else 1):
+            best = max(each.auc for each in trials.values())
+            trials[at] = folds.trial(Setting(n_clusters, budgets[at]), labels)
+            is_flat = not any(fit.solution.coef.any() for fit in trials[at].fits)
+            failures = 0 if trials[at].auc > best + 1e-4 or (is_flat and step > 0) else failures + 1
+            at += step
+        if max(trials.values(), key=lambda each: each.auc) is not trials[first]:
+            break
+    best = max(each.auc for each in trials.values())
+    return next(trials[at] for at in sorted(trials) if _is_as_good(trials[at].auc, best))
+
+
+def _overlap(trial: Trial) -> float:
+    """The cosine between the two most alike classifiers, averaged over the folds."""
+    cosines = []
+    for fit in trial.fits:
+        coef = fit.solution.coef
+        directions = coef / np.maximum(np.linalg.norm(coef, axis=1, keepdims=True), 1e-300)
+        cosines.append(np.triu(directions @ directions.T, 1).max())
+    return float(np.mean(cosines))
+
+
+def _is_credible(candidate: Candidate) -> bool:
+    return candidate.stability >= LEAST_STABILITY and candidate.overlap <= MOST_OVERLAP
+
+
+def _have_stalled(candidates: list[Candidate]) -> bool:
+    """Whether the last two counts both failed to predict better than fewer clusters."""
+    earlier, last = candidates[:-2], candidates[-2:]
+    return bool(earlier) and _is_as_good(max(each.auc for each in earlier), max(each.auc for each in last))
+
+
+def _preferred(candidates: list[Candidate]) -> Candidate:
+    """The most clusters that are stable, use distinct features and predict as well as any such, and as one."""
+    credible = [each for each in candidates if _is_credible(each)]
+    if not credible:
+        return max(candidates, key=lambda each: each.stability)
+    single = next((each.auc for each in candidates if each.n_clusters == 1), 0.0)
+    credible = [each for each in credible if each.auc >= single]
+    best = max(each.auc for each in credible)
+    return max((each for each in credible if _is_as_good(each.auc, best)), key=lambda each: each.n_clusters)
+
+
+def _halved(folds: _Folds, trial: Trial, n_offered: int, single_auc: float, allowance: float) -> Trial:
+    """Half the columns are worth a little AUC, if the model stays about as good as a single classifier."""
+    halved = folds.narrowed(trial, n_offered // 2)
+    is_worth_it = _is_as_good(halved.auc, trial.auc) or halved.auc >= max(trial.auc, single_auc) - allowance
+    return halved if is_worth_it else trial
+
+
+def _fewest_columns(folds: _Folds, trial: Trial) -> Trial:
+    """Drop a third of the columns at a time, while that costs nothing to speak of."""
+    best = trial.auc
+    while (n_columns := int(folds.n_columns(trial) * 2 / 3)) >= 1:
+        best = max(best, trial.auc)
+        narrower = folds.narrowed(trial, n_columns)
+        if not _is_as_good(narrower.auc, best):
+            break
+        trial = narrower
+    return trial

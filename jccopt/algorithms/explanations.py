@@ -1,0 +1,201 @@
+"""What `explain` returns: records that print as text, and that `dataclasses.asdict` makes plain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jccopt.algorithms.held_out import Calibration
+from jccopt.core.checks import Floats
+from jccopt.core.text import aligned, counted, number
+
+SHOWN = 15
+RULES = {
+    "softmax": "The score is a soft maximum, ln(sum of exp(2 * cluster score)) / 2",
+    "paper": "The score is that of the cluster with the largest projection (Algorithm 3)",
+}
+
+
+def _risk_formula(calibration: Calibration, score: str) -> str:
+    return f"1 / (1 + exp(-({calibration.slope:.4g} * {score} {calibration.offset:+.4g})))"
+
+
+def _risk_step(calibration: Calibration, score: float, risk: float) -> str:
+    return f"Risk = {_risk_formula(calibration, f'{score:.4g}')} = {risk:.3g}."
+
+
+@dataclass(frozen=True)
+class Contribution:
+    feature: str
+    value: float
+    reference: float  # the negatives' mean
+    contribution: float
+
+
+def contributions(names: Sequence[str], coef: Floats, row: Floats, reference: Floats) -> list[Contribution]:
+    """Of the features in use, the largest first."""
+    used, amounts = np.flatnonzero(coef), coef * (row - reference)
+    used = used[np.argsort(-np.abs(amounts[used]), kind="stable")]
+    parts = zip(used.tolist(), row[used].tolist(), reference[used].tolist(), amounts[used].tolist(), strict=True)
+    return [Contribution(names[feature], *numbers) for feature, *numbers in parts]
+
+
+@dataclass(frozen=True)
+class LinearExplanation:
+    """`baseline` and the contributions add up to `linear_score`, the score of the patient's cluster."""
+
+    risk: float
+    cluster: int
+    baseline: float
+    contributions: list[Contribution]
+    linear_score: float
+    cluster_scores: list[float]
+    rule: str
+    score: float
+    calibration: Calibration
+
+    def __str__(self) -> str:
+        shown, rest = self.contributions[:SHOWN], self.contributions[SHOWN:]
+        rows = [
+            ["feature", "value", "negatives' mean", "contribution"],
+            ["an average negative", "", "", f"{self.baseline:+.3f}"],
+            *(
+                [each.feature, f"{each.value:.6g}", f"{each.reference:.4g}", f"{each.contribution:+.3f}"]
+                for each in shown
+            ),
+            *([[f"{len(rest)} more", "", "", f"{sum(each.contribution for each in rest):+.3f}"]] if rest else []),
+            ["linear score", "", "", f"{self.linear_score:+.3f}"],
+        ]
+        is_clustered = len(self.cluster_scores) > 1
+        lines = [
+            f"Risk {self.risk:.3g}" + f", in cluster {self.cluster}" * is_clustered + ".",
+            aligned(rows, indent="  "),
+        ]
+        if is_clustered:
+            scores = ", ".join(f"{each:+.3f}" for each in self.cluster_scores)
+            lines.append(f"Cluster scores: {scores}. {RULES[self.rule]}: {self.score:+.3f}.")
+        return "\n".join([*lines, _risk_step(self.calibration, self.score, self.risk)])
+
+
+@dataclass(frozen=True)
+class Weight:
+    feature: str
+    weight: float  # per unit of the feature
+    standardised: float  # per standard deviation
+    cluster_mean: float | None  # None in a cluster so small that it would describe individuals
+    negative_mean: float
+    difference: float | None  # of the two means, in standard deviations
+
+
+@dataclass(frozen=True)
+class ClusterDescription:
+    size: int
+    intercept: float
+    weights: list[Weight]
+
+
+@dataclass(frozen=True)
+class Bound:
+    name: str
+    statement: str
+    is_vacuous: bool
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The best setting found for one number of clusters, judged on held-out folds."""
+
+    n_clusters: int
+    l1_budget: float
+    auc: float
+    stability: float  # the mean adjusted Rand index between the folds' clusters
+    overlap: float  # the cosine between the two most alike classifiers
+
+
+@dataclass(frozen=True)
+class LinearDescription:
+    clusters: list[ClusterDescription]
+    n_negatives: int
+    rule: str
+    calibration: Calibration
+    held_out_auc: float
+    candidates: list[Candidate]
+    bounds: list[Bound]
+
+    def __str__(self) -> str:
+        parts = []
+        for at, cluster in enumerate(self.clusters):
+            rows = [
+                [
+                    each.feature,
+                    f"{each.weight:+.4g}",
+                    f"{each.standardised:+.3f}",
+                    number(each.cluster_mean, ".4g"),
+                    f"{each.negative_mean:.4g}",
+                ]
+                for each in cluster.weights
+            ]
+            table = aligned([["feature", "weight", "per SD", "their mean", "negatives' mean"], *rows], indent="  ")
+            title = f"Cluster {at}: " * (len(self.clusters) > 1) + counted(cluster.size, "positive")
+            parts.append(f"{title}, intercept {cluster.intercept:+.4g}.\n{table if rows else '  No feature helps.'}")
+        if len(self.candidates) > 1:
+            rows = [
+                [
+                    str(each.n_clusters),
+                    f"{each.l1_budget:.3g}",
+                    f"{each.auc:.3f}",
+                    f"{each.stability:.2f}",
+                    f"{each.overlap:.2f}",
+                ]
+                for each in self.candidates
+            ]
+            parts.append("Tried:\n" + aligned([["clusters", "budget", "AUC", "stability", "overlap"], *rows], (), "  "))
+        lines = [
+            f"{RULES[self.rule]}. " * (len(self.clusters) > 1) + f"Risk = {_risk_formula(self.calibration, 'score')}.",
+            _tuning_auc(self.held_out_auc),
+            *(f"{each.name}{' (vacuous)' * each.is_vacuous}: {each.statement}" for each in self.bounds),
+        ]
+        return "\n\n".join([*parts, "\n".join(lines)])
+
+
+def _tuning_auc(auc: float) -> str:
+    return f"AUC on the folds used for tuning: {auc:.3f}. That flatters the model; `evaluate` does not."
+
+
+@dataclass(frozen=True)
+class Finding:
+    feature: str
+    condition: str
+    log_ratio: float
+
+
+def _findings_table(findings: list[Finding]) -> str:
+    rows = ([each.condition, f"{each.log_ratio:+.3f}"] for each in findings)
+    return aligned([["finding", "log likelihood ratio"], *rows], indent="  ")
+
+
+@dataclass(frozen=True)
+class FindingsExplanation:
+    """The findings' log ratios add up to `score`."""
+
+    risk: float
+    score: float
+    findings: list[Finding]
+    calibration: Calibration
+
+    def __str__(self) -> str:
+        title = f"Risk {self.risk:.3g}, from {counted(len(self.findings), 'finding')} that add up to {self.score:+.3f}."
+        return "\n".join([title, _findings_table(self.findings), _risk_step(self.calibration, self.score, self.risk)])
+
+
+@dataclass(frozen=True)
+class KLRTDescription:
+    k: int
+    findings: list[Finding]  # those that raise the risk, the strongest first
+    calibration: Calibration
+    held_out_auc: float
+
+    def __str__(self) -> str:
+        title = f"The score is the sum of a patient's {self.k} largest log ratios. The strongest findings:"
+        formula = f"Risk = {_risk_formula(self.calibration, 'score')}."
+        return "\n".join([title, _findings_table(self.findings[:SHOWN]), formula, _tuning_auc(self.held_out_auc)])

@@ -1,0 +1,31 @@
+"""Types for fitted models that go into a model file. A change to their fields is a change of its format."""
+
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from pydantic import ConfigDict, GetPydanticSchema
+from pydantic_core import core_schema
+
+from jccopt.core.checks import Floats, Ints
+from jccopt.core.errors import InputError
+
+
+def _as_array(lists: Any, dtype: type) -> GetPydanticSchema:
+    return GetPydanticSchema(
+        lambda _, handler: core_schema.no_info_after_validator_function(
+            lambda values: np.array(values, dtype),
+            handler(lists),
+            serialization=core_schema.plain_serializer_function_ser_schema(lambda array: array.tolist()),
+        )
+    )
+
+
+STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
+Vector: TypeAlias = Annotated[Floats, _as_array(list[float], np.float64)]
+Grid: TypeAlias = Annotated[Floats, _as_array(list[list[float]], np.float64)]
+CountGrid: TypeAlias = Annotated[Ints, _as_array(list[list[int]], np.intp)]
+
+
+def require(is_consistent: object, parts: str) -> None:
+    if not is_consistent:
+        raise InputError(f"its {parts} do not fit together")

@@ -1,0 +1,28 @@
+"""Users' text and aligned tables, as a terminal shows them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+
+def printable(text: object) -> str:
+    """A user's text on one line, without anything that a terminal would act on."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
+
+
+def aligned(rows: Iterable[Sequence[object]], left: Sequence[int] = (0,), indent: str = "") -> str:
+    """Columns that are never wrapped or cut, whatever the terminal's width."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = (
+        "  ".join(cell.ljust(widths[at]) if at in left else cell.rjust(widths[at]) for at, cell in enumerate(row))
+        for row in cells
+    )
+    return "\n".join((indent + line).rstrip() for line in lines)
+
+
+def number(value: float | None, style: str = ".6g") -> str:
+    return "-" if value is None else format(value, style)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

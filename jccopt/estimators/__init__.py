@@ -1,0 +1,1 @@
+"""Scikit-learn estimators, and the named pipelines that take raw tables."""

@@ -1,0 +1,66 @@
+"""Scikit-learn's non-linear classifiers, set up to be compared with. They cannot be saved or explained."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.svm import SVC
+
+from jccopt.algorithms.basis import Basis
+from jccopt.algorithms.held_out import Calibration, HeldOut, calibrate, inner_splits, progress, spread
+from jccopt.core.checks import Floats, Ints
+from jccopt.core.errors import InputError
+from jccopt.estimators.base import RiskClassifier, seeded
+
+MOST_KERNEL_ROWS = 30_000
+
+
+def forest() -> RandomForestClassifier:
+    return RandomForestClassifier(300, min_samples_leaf=3, random_state=0)
+
+
+@dataclass(frozen=True)
+class BlackBox:
+    basis: Basis
+    classifier: Any
+    calibration: Calibration
+
+    def scores(self, rows: Floats) -> Floats:
+        return self.classifier.decision_function(self.basis.apply(rows))
+
+
+class RBFClassifier(RiskClassifier):
+    """An SVM with a Gaussian kernel and balanced classes; C and the width are chosen on held-out folds."""
+
+    def __init__(self, pos_label: Any = None, n_jobs: int | None = None, random_state: int | None = 0) -> None:
+        self.pos_label = pos_label
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, rows: Floats, is_positive: np.ndarray, sources: Sequence[str]) -> tuple[BlackBox, HeldOut]:
+        if len(rows) > MOST_KERNEL_ROWS:
+            raise InputError(
+                f"An RBF kernel takes at most {MOST_KERNEL_ROWS:,} rows, and the table has {len(rows):,}. "
+                "Use a sample of them, or forest."
+            )
+        basis = Basis(rows, is_positive, np.zeros(rows.shape[1], bool))
+        scaled, splits = basis.apply(rows), inner_splits(is_positive, seeded(self.random_state), repeats=1)
+        gamma, trials = 1 / max(basis.variance.sum(), 1.0), list[HeldOut]()
+        candidates = [
+            SVC(C=C, gamma=gamma * width, class_weight="balanced")
+            for C, width in ((0.3, 1), (3, 1), (1, 0.2), (10, 0.2))
+        ]
+        for candidate in candidates:
+            progress(f"Trying setting {len(trials) + 1} of {len(candidates)}")
+            scores = spread(_test_scores, ((candidate, scaled, is_positive, *split) for split in splits), self.n_jobs)
+            trials.append(HeldOut([is_positive[test] for _, test in splits], scores))
+        best = int(np.argmax([each.auc for each in trials]))
+        calibration = calibrate(trials[best], is_positive.sum(), (~is_positive).sum())
+        return BlackBox(basis, candidates[best].fit(scaled, is_positive), calibration), trials[best]
+
+
+def _test_scores(classifier: Any, rows: Floats, is_positive: np.ndarray, train: Ints, test: Ints) -> Floats:
+    return clone(classifier).fit(rows[train], is_positive[train]).decision_function(rows[test])

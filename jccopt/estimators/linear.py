@@ -1,0 +1,157 @@
+"""The estimators that end in one linear classifier per cluster, and the linear baselines among them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from jccopt.algorithms.basis import Basis
+from jccopt.algorithms.held_out import Calibration, HeldOut, calibrate, inner_splits, progress, spread
+from jccopt.algorithms.linear_risk import SHARPNESS, ClusterRule, LinearRisk, profiles
+from jccopt.algorithms.svm import solve_svm
+from jccopt.core import checks
+from jccopt.core.checks import Floats, Ints, Matrix
+from jccopt.core.scaling import centre_and_scale
+from jccopt.estimators.base import RiskClassifier, seeded
+from jccopt.solvers.threads import single_threaded_blas
+
+
+class LinearRiskClassifier(RiskClassifier):
+    """`coef_` and `intercept_` have one entry per cluster, score the positive class, and are in the user's units."""
+
+    model_: LinearRisk
+
+    @property
+    def coef_(self) -> Floats:
+        return self.model_.scoring.classifiers.coef
+
+    @property
+    def intercept_(self) -> Floats:
+        return self.model_.scoring.classifiers.intercept
+
+    @property
+    def n_clusters_(self) -> int:
+        return self.model_.scoring.n_clusters
+
+    def predict_cluster(self, X: Any) -> Ints:
+        """The subgroup of positives that each row is most like; 0 is the largest."""
+        rows = self._rows(X)
+        return self.model_.scoring.clusters(rows)
+
+
+def linear_risk(
+    rows: Matrix, is_positive: np.ndarray, rule: ClusterRule, held_out: HeldOut, candidates: Sequence[Any] = ()
+) -> LinearRisk:
+    labels = rule.clusters(rows)[is_positive]
+    cohort = profiles(rows, is_positive, labels, rule.n_clusters, centre_and_scale(rows)[1])
+    calibration = calibrate(held_out, is_positive.sum(), (~is_positive).sum())
+    if not rule.classifiers.coef.any():
+        calibration = Calibration(0.0, float(np.log(is_positive.sum() / (~is_positive).sum())))
+    return LinearRisk(rule, calibration, cohort, held_out.auc, list(candidates))
+
+
+def _weights(estimator: Any, rows: Floats, is_positive: np.ndarray) -> tuple[Floats, Floats]:
+    estimator.fit(rows, is_positive)
+    return estimator.coef_, estimator.intercept_
+
+
+def _logistic(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> tuple[Floats, Floats]:
+    solver = "newton-cholesky" if rows.shape[1] <= min(len(rows), 500) else "newton-cg"
+    return _weights(LogisticRegression(C=strength / len(rows), solver=solver, tol=1e-6), rows, is_positive)
+
+
+def _sparse_logistic(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> tuple[Floats, Floats]:
+    lasso = LogisticRegression(
+        C=4 * strength**0.7 / len(rows),
+        l1_ratio=1.0,
+        solver="liblinear",
+        intercept_scaling=30,
+        random_state=seed,
+        max_iter=1000,
+    )
+    return _weights(lasso, rows, is_positive)
+
+
+def _linear_svm(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> tuple[Floats, Floats]:
+    svm = LinearSVC(
+        C=strength / 8 / len(rows), class_weight="balanced", dual=False, intercept_scaling=10, random_state=seed
+    )
+    return _weights(svm, rows, is_positive)
+
+
+def _slsvm(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> tuple[Floats, Floats]:
+    cost = 5 / np.where(is_positive, is_positive.sum(), (~is_positive).sum())
+    fit = solve_svm(rows, is_positive.astype(int), cost, l1_penalty=2 / strength**0.6)
+    return fit.coef[None], np.array([fit.intercept])
+
+
+METHODS: dict[str, Callable[[Floats, np.ndarray, float, int], tuple[Floats, Floats]]] = {
+    "logistic": _logistic,
+    "sparse-logistic": _sparse_logistic,
+    "linear-svm": _linear_svm,
+    "slsvm": _slsvm,
+}
+STRENGTHS = np.geomspace(1, 3**10, 11)  # of the data against the penalty
+PATIENCE = 3
+
+
+class TunedLinearClassifier(LinearRiskClassifier):
+    """A linear `method` on standardised features, with its penalty chosen and its risks calibrated on held-out folds.
+
+    With `n_clusters` above 1, k-means splits the positives first, and each group gets its own classifier.
+    """
+
+    def __init__(
+        self,
+        method: str = "logistic",
+        n_clusters: int = 1,
+        pos_label: Any = None,
+        n_jobs: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.method = method
+        self.n_clusters = n_clusters
+        self.pos_label = pos_label
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, rows: Floats, is_positive: np.ndarray, sources: Sequence[str]) -> tuple[LinearRisk, HeldOut]:
+        checks.choice("method", self.method, METHODS)
+        checks.integer("n_clusters", self.n_clusters, 1, 100)
+        generator, basis = seeded(self.random_state), Basis(rows, is_positive, np.zeros(rows.shape[1], bool))
+        splits, seed, scaled = inner_splits(is_positive, generator), int(generator.integers(2**31)), basis.apply(rows)
+        classes, trials = [is_positive[test] for _, test in splits], list[HeldOut]()
+        with single_threaded_blas(rows):
+            for strength in STRENGTHS:
+                progress(f"Trying penalty {len(trials) + 1} of at most {STRENGTHS.size}")
+                jobs = (
+                    (self.method, self.n_clusters, scaled, is_positive, train, strength, seed) for train, _ in splits
+                )
+                rules = [ClusterRule(basis.in_user_units(*each)) for each in spread(_fit_groups, jobs, self.n_jobs)]
+                scores = [rule.scores(rows[test]).round(6) for rule, (_, test) in zip(rules, splits, strict=True)]
+                trials.append(HeldOut(classes, scores))
+                best = int(np.argmax([round(each.auc, 4) for each in trials]))
+                if len(trials) > best + PATIENCE and trials[best].auc > 0.5:
+                    break
+            everyone = np.arange(len(rows))
+            weights = _fit_groups(self.method, self.n_clusters, scaled, is_positive, everyone, STRENGTHS[best], seed)
+        return linear_risk(rows, is_positive, ClusterRule(basis.in_user_units(*weights)), trials[best]), trials[best]
+
+
+def _fit_groups(
+    method: str, n_groups: int, rows: Floats, is_positive: np.ndarray, train: Ints, strength: float, seed: int
+) -> tuple[Floats, Floats]:
+    positives, negatives = train[is_positive[train]], train[~is_positive[train]]
+    labels = np.zeros(positives.size, int)
+    if n_groups > 1:
+        n_groups = min(n_groups, len(np.unique(rows[positives], axis=0)))
+        labels = KMeans(n_groups, n_init=3, random_state=seed).fit_predict(rows[positives])
+    sizes = np.bincount(labels)
+    groups = (np.concatenate([positives[labels == each], negatives]) for each in np.argsort(-sizes, kind="stable"))
+    fits = [METHODS[method](rows[members], is_positive[members], strength, seed) for members in groups]
+    # Each classifier weighed its group like all the negatives, so a small group's would speak too loudly.
+    shares = np.sort(sizes)[::-1] / sizes.sum()
+    return np.vstack([coef for coef, _ in fits]), np.concatenate([b for _, b in fits]) + np.log(shares) / SHARPNESS

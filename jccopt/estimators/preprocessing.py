@@ -1,0 +1,177 @@
+"""The one preprocessing step of every pipeline."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from jccopt.core import checks
+from jccopt.core.errors import InputError
+from jccopt.core.labels import find_columns
+from jccopt.estimators.columns import MISSING, CategoryColumn, DroppedColumn, NumberColumn, learn_column
+
+SOURCES = "jccopt.sources"  # in a frame's attrs: the table column behind each feature
+MOST_CELLS = 1_000_000_000
+_is_quiet = ContextVar("is_quiet", default=False)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Do not report unseen categories, which every fold of a cross-validation has."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
+
+
+class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Turn a raw table into features, with everything learnt from the training rows.
+
+    Identifiers, dates and constant columns are dropped, and rare categories pooled. With `output="numbers"`,
+    gaps get the median and an indicator, and categories are one-hot. `"columns"` leaves one
+    feature per column, with its gaps. Numeric codes are categories if their dtype says so. `keep` names
+    columns that only look like identifiers. `report()` says what was done.
+    """
+
+    def __init__(self, output: str = "numbers", keep: Sequence[str] = ()) -> None:
+        self.output = output
+        self.keep = keep
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
+        checks.choice("output", self.output, ("numbers", "columns"))
+        table = as_frame(X)
+        names = list(table.columns)
+        keep = set(find_columns(self.keep, names))
+        self.columns_ = [learn_column(name, table[name], name in keep) for name in names]
+        if not self.used_columns:
+            raise InputError("No column is left to learn from. " + " ".join(self.report()))
+        return self._encoded(table)[0]
+
+    def transform(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        features, unnamed = self._encoded(as_frame(X))
+        if unnamed and not _is_quiet.get():
+            counts = ", ".join(f"{count:,} in {name!r}" for name, count in unnamed.items())
+            logging.getLogger("jccopt").warning(f"Rows with a category unseen or rare in training: {counts}.")
+        return features
+
+    @property
+    def used_columns(self) -> list[NumberColumn | CategoryColumn]:
+        return [column for column in self.columns_ if not isinstance(column, DroppedColumn)]
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array([column.name for column in self.columns_], object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.columns_)
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """Each feature's name, with the column that it comes from."""
+        if self.output == "columns":
+            return {column.name: column.name for column in self.used_columns}
+        sources = {column.name: column.name for column in self.used_columns if column.name in column.features}
+        ordered = {}
+        for column in self.used_columns:
+            for feature in column.features:
+                while feature != column.name and (feature in sources or feature in ordered):
+                    feature += "'"  # the table has a column of that very name
+                ordered[feature] = column.name
+        return ordered
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return np.array(list(self.sources), object)
+
+    def set_output(self, *, transform: Any = None) -> Self:
+        """The output is always a pandas frame."""
+        return self
+
+    def _encoded(self, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
+        columns, sources, values, unnamed = self.used_columns, self.sources, list[Any](), dict[str, int]()
+        for column, name in zip(columns, self._found_in(table), strict=True):
+            if isinstance(column, NumberColumn):
+                values.append(column.values(table[name]))
+            else:
+                positions, count = column.values(table[name])
+                values.append(positions)
+                unnamed |= {column.name: count} if count else {}
+        if self.output == "columns":
+            plain = {each.name: _plain(each, value) for each, value in zip(columns, values, strict=True)}
+            return pd.DataFrame(plain, index=table.index, copy=False), unnamed
+        if len(table) * len(sources) > MOST_CELLS:
+            raise InputError(
+                f"{len(table):,} rows of {len(sources):,} features are over the limit of {MOST_CELLS:,} values; "
+                "drop text columns with many categories, or use fewer rows."
+            )
+        block, start = np.empty((len(table), len(sources)), order="F"), 0
+        for column, value in zip(columns, values, strict=True):
+            column.encode(value, block[:, start : start + len(column.features)])  # type: ignore[arg-type]
+            start += len(column.features)
+        features = pd.DataFrame(block, index=table.index, columns=pd.Index(sources, object), copy=False)
+        features.attrs[SOURCES] = _Shared(sources)
+        return features, unnamed
+
+    def _found_in(self, table: pd.DataFrame) -> list[str]:
+        names = [column.name for column in self.used_columns]
+        return find_columns(names, list(table.columns), lacking="The table lacks the model's column")
+
+    def report(self) -> list[str]:
+        """What was done to the training table, in sentences."""
+        dropped: dict[str, list[str]] = {}
+        for column in self.columns_:
+            if isinstance(column, DroppedColumn):
+                dropped.setdefault(column.reason, []).append(column.name)
+        numbers = [each for each in self.columns_ if isinstance(each, NumberColumn)]
+        categories = [each for each in self.columns_ if isinstance(each, CategoryColumn)]
+        gaps = "Kept gaps as a value in" if self.output == "columns" else "Filled gaps with the median in"
+        done = {
+            "Read as categories": [each.name for each in categories],
+            "Pooled rare categories in": [f"{each.name} ({each.n_pooled:,})" for each in categories if each.n_pooled],
+            gaps: [f"{each.name} ({each.n_missing:,})" for each in numbers if each.n_missing],
+        }
+        lines = [f"Left out {_listed(names, 50)}: {reason}." for reason, names in dropped.items()]
+        return lines + [f"{what}: {_listed(names, 12)}." for what, names in done.items() if names]
+
+
+class _Shared(dict[str, str]):
+    def __deepcopy__(self, memo: Any) -> Self:
+        """Pandas copies a frame's attrs for each column that is read, which is quadratic on a wide table."""
+        return self
+
+
+def _plain(column: NumberColumn | CategoryColumn, values: np.ndarray) -> Any:
+    if isinstance(column, NumberColumn):
+        return values
+    categories = pd.Categorical.from_codes(values, pd.Index(column.categories, object))
+    return categories.remove_categories(MISSING) if MISSING in column.categories else categories
+
+
+def _listed(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A frame whose column names are distinct texts. An array's columns are named 0, 1, 2 and so on."""
+    if checks.is_sparse(X):
+        raise InputError("A pipeline takes a table; give sparse matrices to the estimator itself.")
+    if np.ndim(X) != 2 and not isinstance(X, dict):
+        raise InputError("The table must have rows and columns; for one patient, pass a table of one row.")
+    table = pd.DataFrame(X).infer_objects().rename(columns=str)
+    if table.columns.has_duplicates:
+        raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}; rename one.")
+    if not len(table):
+        raise InputError("The table has no rows.")
+    return table

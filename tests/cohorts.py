@@ -1,0 +1,30 @@
+"""Small made-up tables."""
+
+import numpy as np
+import pandas as pd
+
+
+def clinic(n_rows=240, seed=0):
+    """Two ways to fall ill, with text columns and gaps."""
+    generator = np.random.default_rng(seed)
+    is_ill = generator.random(n_rows) < 0.3
+    is_renal = is_ill & (generator.random(n_rows) < 0.5)
+    table = pd.DataFrame(
+        {
+            "age": generator.normal(65, 10, n_rows).round(),
+            "creatinine": generator.normal(1 + is_renal, 0.3).round(2),
+            "sodium": generator.normal(139 - 9 * (is_ill & ~is_renal), 3).round(1),
+            "smoker": np.where(generator.random(n_rows) < 0.2 + 0.4 * is_ill, "yes", "no"),
+            "ward": generator.choice(["north", "south", "east"], n_rows),
+        }
+    )
+    table.loc[generator.random(n_rows) < 0.08, "age"] = np.nan
+    return table, is_ill.astype(int)
+
+
+def numbers(n_rows=160, seed=0):
+    generator = np.random.default_rng(seed)
+    rows = generator.normal(size=(n_rows, 4)).round(3)
+    return pd.DataFrame(rows, columns=list("abcd")), (
+        rows[:, 0] - rows[:, 1] + generator.normal(size=n_rows) > 1
+    ).astype(int)
