@@ -17,6 +17,9 @@ SUITES = {
     "startup": "heuristic",
     "defaults": "models",
     "subgroups": "models",
+    "paths": "paths",
+    "ensembles": "paths",
+    "hsic": "selection",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

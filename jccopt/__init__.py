@@ -15,8 +15,12 @@ if TYPE_CHECKING:
     from jccopt.core.errors import SolverError as SolverError
     from jccopt.core.problem import JCCProblem as JCCProblem
     from jccopt.core.result import Result as Result
+    from jccopt.estimators.hsic import HSICLasso as HSICLasso
     from jccopt.estimators.jcc import JCCClassifier as JCCClassifier
     from jccopt.estimators.klrt import KLRTClassifier as KLRTClassifier
+    from jccopt.estimators.moments import MomentKernel as MomentKernel
+    from jccopt.estimators.paths import DecisionPathClassifier as DecisionPathClassifier
+    from jccopt.estimators.paths import EntropyTreeClassifier as EntropyTreeClassifier
     from jccopt.estimators.pipelines import make_model as make_model
     from jccopt.estimators.preprocessing import TablePreprocessor as TablePreprocessor
     from jccopt.estimators.svm import SparseLinearSVM as SparseLinearSVM
@@ -29,6 +33,10 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that importing the package pays for no solver or modelling language.
 _HOMES = {
+    "DecisionPathClassifier": "estimators.paths",
+    "EntropyTreeClassifier": "estimators.paths",
+    "HSICLasso": "estimators.hsic",
+    "MomentKernel": "estimators.moments",
     "InputError": "core.errors",
     "JCCError": "core.errors",
     "JCCProblem": "core.problem",

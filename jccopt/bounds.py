@@ -56,6 +56,4 @@ def generalization_gap(n_samples: int, vc_dimension: float, delta: float) -> flo
 
 
 def _confidence(delta: float) -> float:
-    if checks.number("delta", delta, positive=True) >= 1:
-        raise InputError(f"delta is a probability and must be below 1, not {delta!r}.")
-    return math.log(2) - math.log(delta)
+    return math.log(2) - math.log(checks.share("delta", delta, positive=True))

@@ -11,9 +11,12 @@ from sklearn.base import clone
 import jccopt
 from jccopt.estimators.pipelines import RECIPES
 
-QUICK = {"forest": {"n_estimators": 20}, "path-ensemble": {"n_paths": 20}}
+QUICK = {"forest": {"n_estimators": 20}, "path-ensemble": {"n_paths": 20}} | {
+    name: {"order": 2} for name in ("moment-mlp", "moment-rusboost")
+}
 NUMERIC = [jccopt.SparseLinearSVM(l1_penalty=0.5), jccopt.JCCClassifier(), jccopt.KLRTClassifier()]
-estimators = pytest.mark.parametrize("estimator", NUMERIC, ids=repr)
+DISCRETE = [jccopt.DecisionPathClassifier(), jccopt.DecisionPathClassifier(n_paths=20), jccopt.EntropyTreeClassifier()]
+estimators = pytest.mark.parametrize("estimator", NUMERIC + DISCRETE, ids=repr)
 pipelines = pytest.mark.parametrize("name", RECIPES)
 
 

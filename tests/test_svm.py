@@ -1,6 +1,7 @@
 import tracemalloc
 
 import cvxpy as cp
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,6 +13,7 @@ from jccopt import InputError, SolverError, solve_svm
 from jccopt.core.svm import checked_svm
 from jccopt.datasets import make_counts
 from jccopt.formulations import sparse_svm_model
+from jccopt.solvers.native.factor import append_constraint
 from jccopt.solvers.registry import CONVEX
 
 FORMS = {
@@ -123,3 +125,12 @@ def test_sparse_and_dense_agree():
         solve_svm(rows, problem.signs, l1_budget=3) for rows in (problem.rows, sparse.csc_matrix(problem.rows))
     )
     assert compressed.coef == pytest.approx(dense.coef, abs=1e-6)
+
+
+def test_the_factorisation_stays_orthogonal_when_constraints_are_much_alike():
+    append = numba.njit(append_constraint.py_func)
+    generator, q, r = np.random.default_rng(0), np.zeros((41, 40)), np.zeros((41, 41))
+    for size in range(40):
+        q[size] = generator.normal(size=40) / 40 + q[size - 1] + q[size - 2] / 2 + q[size - 3] / 2
+        append(q, r, size, np.zeros(41))
+    assert q[:40] @ q[:40].T == pytest.approx(np.eye(40), abs=1e-13)

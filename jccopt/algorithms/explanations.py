@@ -199,3 +199,19 @@ class KLRTDescription:
         title = f"The score is the sum of a patient's {self.k} largest log ratios. The strongest findings:"
         formula = f"Risk = {_risk_formula(self.calibration, 'score')}."
         return "\n".join([title, _findings_table(self.findings[:SHOWN]), formula, _tuning_auc(self.held_out_auc)])
+
+
+@dataclass(frozen=True)
+class MomentDescription:
+    order: int | None
+    weights: dict[str, float]
+    intercept: float
+    calibration: Calibration
+    held_out_auc: float
+
+    def __str__(self) -> str:
+        inputs = "scaled features" if self.order is None else f"{counted(self.order, 'moment')}, which comes to"
+        rows = [["feature", "weight"], *([name, f"{weight:+.4g}"] for name, weight in self.weights.items())]
+        table = aligned([*rows, ["intercept", f"{self.intercept:+.4g}"]], indent="  ")
+        formula = f"Risk = {_risk_formula(self.calibration, 'score')}."
+        return "\n".join([f"Logistic regression on {inputs}:", table, formula, _tuning_auc(self.held_out_auc)])

@@ -94,7 +94,7 @@ def _log_ratios(levels: Sequence[Levels], codes: np.ndarray, is_positive: np.nda
     """Frequencies are smoothed toward the whole cohort's, so a level that nobody has is no evidence."""
     ratios, share = [], is_positive.mean()
     for each, column in zip(levels, codes, strict=True):
-        counts = np.bincount(2 * column + is_positive, minlength=2 * len(each)).reshape(-1, 2)
+        counts = np.bincount(2 * column.astype(np.intp) + is_positive, minlength=2 * len(each)).reshape(-1, 2)
         # One imagined patient of the rarer class at each level, and the other class in proportion.
         frequencies = (counts + np.array([1 - share, share]) / min(share, 1 - share)) / counts.sum(axis=0)
         ratios.append(np.log(frequencies[:, 1] / frequencies[:, 0]).round(12) + 0.0)

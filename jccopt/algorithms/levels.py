@@ -1,20 +1,22 @@
 """Cutting a column into a few levels, learnt from training rows. Missing is a level of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
+from functools import cache, cached_property, lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from jccopt.algorithms.stored import require
-from jccopt.core.checks import Floats, Ints
+from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
 from jccopt.core.labels import category_key
 
 UNSEEN = -1
 MOST_VALUES = 1000
+_key = lru_cache(4096)(category_key)
 Cells: TypeAlias = np.ndarray | pd.Categorical  # one column
 
 
@@ -31,7 +33,7 @@ class Intervals:
     def __len__(self) -> int:
         return len(self.cuts) + 2
 
-    def encode(self, cells: Cells, name: str) -> Ints:
+    def encode(self, cells: Cells, name: str) -> np.ndarray:
         try:
             values = np.asarray(cells, float)
         except ValueError:
@@ -58,10 +60,15 @@ class Values:
     def __len__(self) -> int:
         return len(self.values) + 1
 
-    def encode(self, cells: Cells, name: str) -> Ints:
+    @cached_property
+    def is_counting(self) -> bool:
+        """Whether the values are 0, 1, 2 and so on, and so their own levels."""
+        return self.values == [str(each) for each in range(len(self.values))]
+
+    def encode(self, cells: Cells, name: str) -> np.ndarray:
         codes, found = pd.factorize(cells)
-        level = {category_key(value): at for at, value in enumerate(self.values)}
-        return np.array([*(level.get(category_key(each), UNSEEN) for each in found), len(self) - 1])[codes]
+        level = {_key(value): at for at, value in enumerate(self.values)}
+        return np.array([*(level.get(_key(each), UNSEEN) for each in found), len(self) - 1], np.int16).take(codes)
 
     def words(self, name: str, level: int, last: int | None = None) -> str:
         return f"{name} missing" if level == len(self) - 1 else f"{name} = {self.values[level]}"
@@ -76,21 +83,30 @@ def is_numeric(cells: Cells) -> bool:
 
 def is_discrete(values: Cells, most: int) -> bool:
     """Whether numbers are whole, and take at most so many values."""
-    found = pd.unique(values[:1000])
-    if found.size <= most + 1:
-        found = pd.unique(values)
-    found = found[~np.isnan(found)]
-    return found.size <= most and bool((found == found.round()).all())
+    if _distinct(values[:200]).size > most:
+        return False
+    found = _distinct(values)
+    return found.size <= most and bool((found % 1 == 0).all())
+
+
+def _distinct(cells: Cells) -> np.ndarray:
+    """The values that occur, without the missing one; numbers in order."""
+    return np.asarray(pd.factorize(cells, sort=is_numeric(cells))[1])
+
+
+@cache
+def counting_levels(n_values: int) -> Values:
+    return Values([str(each) for each in range(n_values)])
 
 
 def value_levels(cells: Cells, name: str) -> Values:
-    found = pd.factorize(cells, sort=is_numeric(cells))[1]
+    found = _distinct(cells).tolist()
     if len(found) > MOST_VALUES:
         raise InputError(
             f"Column {name!r} has {len(found):,} categories, over the limit of {MOST_VALUES:,}. "
             "Drop it, or use a pipeline from make_model, which pools the rare ones."
         )
-    spelt = {category_key(each): each if isinstance(each, str) else category_key(each) for each in found}
+    spelt = {_key(each): each if isinstance(each, str) else _key(each) for each in found}
     return Values(list(spelt.values()) if is_numeric(cells) else [spelt[key] for key in sorted(spelt)])
 
 
@@ -123,7 +139,13 @@ def plain_cut(below: float, above: float) -> float:
 
 def encode_all(levels: Sequence[Levels], columns: Sequence[Cells], names: Sequence[str]) -> np.ndarray:
     """The level of every cell, with one row for each column."""
-    codes = np.empty((len(levels), len(columns[0])), np.int16)
-    for row, each, cells, name in zip(codes, levels, columns, names, strict=True):
-        row[:] = each.encode(cells, name)
+    sizes = np.array([*map(len, levels)])
+    codes = np.empty((len(levels), len(columns[0])), np.int8 if sizes.max() < 128 else np.int16)
+    slow: Iterable[int] = range(len(levels))
+    if isinstance(columns, np.ndarray) and columns.dtype == np.int8:
+        codes[:] = columns
+        is_ready = (columns.max(axis=1) < sizes - 1) & [getattr(each, "is_counting", False) for each in levels]
+        slow = np.flatnonzero(~is_ready).tolist()
+    for at in slow:
+        codes[at] = levels[at].encode(columns[at], names[at])
     return codes

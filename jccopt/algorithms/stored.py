@@ -3,7 +3,7 @@
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
-from pydantic import ConfigDict, GetPydanticSchema
+from pydantic import ConfigDict, GetPydanticSchema, conint
 from pydantic_core import core_schema
 
 from jccopt.core.checks import Floats, Ints
@@ -23,7 +23,8 @@ def _as_array(lists: Any, dtype: type) -> GetPydanticSchema:
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 Vector: TypeAlias = Annotated[Floats, _as_array(list[float], np.float64)]
 Grid: TypeAlias = Annotated[Floats, _as_array(list[list[float]], np.float64)]
-CountGrid: TypeAlias = Annotated[Ints, _as_array(list[list[int]], np.intp)]
+CountGrid: TypeAlias = Annotated[Ints, _as_array(list[list[conint(ge=-1, lt=2**40)]], np.intp)]  # type: ignore[misc]
+CodeGrid: TypeAlias = Annotated[np.ndarray, _as_array(list[list[conint(ge=0, lt=2**15)]], np.int16)]  # type: ignore[misc]
 
 
 def require(is_consistent: object, parts: str) -> None:

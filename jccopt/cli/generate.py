@@ -10,7 +10,7 @@ from jccopt.core.errors import InputError
 
 def generate(
     kind: Annotated[
-        str, Argument(metavar="planted|counts", help="Gaussian clusters, or counts like health records.")
+        str, Argument(metavar="KIND", help="planted or counts, with clusters; variants or causal, tables only.")
     ] = "planted",
     output: Annotated[
         Path | None,
@@ -23,9 +23,12 @@ def generate(
     ] = None,
     n_positives: int | None = None,
     n_negatives: int | None = None,
+    n_rows: Annotated[int | None, Option(help="variants, causal: the patients.")] = None,
     n_features: int | None = None,
     n_clusters: o.NClusters = None,
     shift: Annotated[float | None, Option(help="planted: how far each cluster lies from the negatives.")] = None,
+    signal_to_noise: Annotated[float | None, Option(help="causal: add noise at this ratio of powers.")] = None,
+    missing_share: Annotated[float | None, Option(help="causal: blank this share of the causal values.")] = None,
     random_state: o.RandomState = None,
 ) -> None:
     """Draw a cohort from a seed."""
@@ -33,25 +36,27 @@ def generate(
     from inspect import signature
 
     from jccopt.core.checks import choice
-    from jccopt.datasets import GENERATORS
-    from jccopt.io.files import check_output
-    from jccopt.io.instances import instance_json, save_instance
+    from jccopt.datasets import GENERATORS, Cohort
+    from jccopt.io.files import check_output, write_text
+    from jccopt.io.instances import instance_json
 
     make = GENERATORS[choice("kind of cohort", kind, GENERATORS)]
     for name in sizes.keys() - signature(make).parameters:
         raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")
-    if output is None:
-        print(instance_json(make(**sizes).problem()), end="")
-        return
-    check_output(output)
-    problem = make(**sizes).problem()
-    if output.suffix.lower() == ".json":
-        save_instance(problem, output)
+    if output is not None:
+        check_output(output)
+    drawn = make(**sizes)
+    if output is None or output.suffix.lower() == ".json":
+        if not isinstance(drawn, Cohort):
+            raise InputError(f"{kind} is a table, not an instance; name one with -o FILE.csv or FILE.parquet.")
+        if output is None:
+            print(instance_json(drawn.problem()), end="")
+            return
+        write_text(output, instance_json(drawn.problem()))
     else:
         import pandas as pd
 
         from jccopt.io.table_writer import write_table
 
-        table = pd.DataFrame(problem.rows, columns=[f"x{position}" for position in range(problem.n_features)])
-        write_table(table.assign(outcome=(problem.signs > 0).astype(int)), output)
-    say(f"Wrote {output}: {problem.summary}.")
+        write_table(pd.DataFrame(drawn.rows).add_prefix("x").assign(outcome=drawn.outcome), output)
+    say(f"Wrote {output}: {drawn.outcome.size:,} rows, {drawn.outcome.sum():,} of them positive.")

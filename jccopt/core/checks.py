@@ -30,6 +30,12 @@ def number(name: str, value: Any, *, positive: bool = False, infinite: bool = Fa
     return float(value)
 
 
+def share(name: str, value: Any, *, positive: bool = False) -> float:
+    if number(name, value, positive=positive) >= 1:
+        raise InputError(f"{name} is a share or a probability, and must be below 1, not {value!r}.")
+    return float(value)
+
+
 def integer(name: str, value: Any, lowest: int, highest: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
         allowed = f"of at least {lowest}" if highest == math.inf else f"from {lowest} to {highest:,}"

@@ -54,8 +54,7 @@ class ExactSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if checks.number("gap", self.gap) >= 1:
-            raise InputError(f"gap is a share of the objective and must be below 1, not {self.gap!r}.")
+        checks.share("gap", self.gap)
         if self.threads is not None:
             checks.integer("threads", self.threads, 1, 1024)
         checks.choice("formulation", self.formulation, FORMULATIONS)

@@ -19,6 +19,14 @@ class Cohort(NamedTuple):
     labels: Ints  # the planted cluster of each positive
     settings: dict[str, Any]  # a JCCProblem's, suited to this cohort
 
+    @property
+    def rows(self) -> Floats:
+        return np.vstack([self.positives, self.negatives])
+
+    @property
+    def outcome(self) -> Ints:
+        return np.repeat([1, 0], [len(self.positives), len(self.negatives)])
+
     def problem(self, **settings: Any) -> JCCProblem:
         return JCCProblem(self.positives, self.negatives, **self.settings | settings)
 
@@ -67,7 +75,11 @@ def _begin(
     n_rows = checks.integer("n_positives", n_positives, 1) + checks.integer("n_negatives", n_negatives, 1)
     checks.integer("n_clusters", n_clusters, 1, MOST_CLUSTERS)
     checks.integer(f"With {n_clusters} clusters, n_features", n_features, marks * n_clusters)
-    if n_rows * n_features > MOST_CELLS:
-        raise InputError(f"A generated cohort holds at most {MOST_CELLS:,} values; ask for fewer rows or features.")
+    check_size(n_rows, n_features)
     generator = np.random.default_rng(checks.seed(random_state))
     return generator, generator.permutation(n_positives) % n_clusters
+
+
+def check_size(n_rows: int, n_features: int) -> None:
+    if n_rows * n_features > MOST_CELLS:
+        raise InputError(f"A generated cohort holds at most {MOST_CELLS:,} values; ask for fewer rows or features.")

@@ -77,21 +77,15 @@ def mixed_columns(estimator: BaseEstimator, X: Any, *, reset: bool, allow_missin
     """Each column as numbers, or as categories if it holds text."""
     if not reset:
         check_is_fitted(estimator)
-    if isinstance(X, pd.DataFrame) and X.size and not all(map(pd.api.types.is_numeric_dtype, X.dtypes)):
+    if has_text(X):
+        table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, object))
         validate_data(estimator, X, reset=reset, skip_check_array=True)
-        columns = [_cells(column) for _, column in X.infer_objects().items()]
-    elif _has_text(X):
-        columns = [
-            _cells(pd.Series(each).infer_objects())
-            for each in validate_data(
-                estimator, np.asarray(X, object), reset=reset, dtype=None, ensure_all_finite=False
-            ).T
-        ]
+        columns: Any = [_cells(column) for _, column in table.infer_objects().items()]
     else:
-        columns = list(validate_data(estimator, X, reset=reset, ensure_all_finite=False).T)
+        columns = _by_column(validate_data(estimator, X, reset=reset, ensure_all_finite=False))
+        if columns.dtype.kind != "f":
+            return columns
     for name, cells in zip(feature_names(estimator), columns, strict=True):
-        if isinstance(cells, np.ndarray) and cells.dtype.kind != "f":
-            continue
         if is_numeric(cells) and np.isinf(cells).any():
             raise InputError(f"Column {name!r} holds inf; numbers must be finite.")
         if not allow_missing and pd.isna(cells).any():
@@ -99,11 +93,23 @@ def mixed_columns(estimator: BaseEstimator, X: Any, *, reset: bool, allow_missin
     return columns
 
 
-def _has_text(X: Any) -> bool:
-    if checks.is_sparse(X) or isinstance(X, pd.DataFrame):
-        return False
+def has_text(X: Any) -> bool:
+    if isinstance(X, pd.DataFrame):
+        return bool(len(X)) and not all(map(pd.api.types.is_numeric_dtype, set(X.dtypes)))
     cells = np.asarray(X)
-    return cells.dtype.kind == "U" or (cells.dtype == object and any(isinstance(each, str) for each in cells.flat))
+    is_text = cells.dtype.kind == "U" or (cells.dtype == object and any(isinstance(each, str) for each in cells.flat))
+    return cells.ndim == 2 and is_text
+
+
+def _by_column(rows: np.ndarray) -> np.ndarray:
+    """The transpose; in bytes, which are far quicker to count, if the table holds small codes."""
+    columns = np.empty(rows.shape[::-1], np.int8)
+    for first in range(0, len(rows), step := max(64, 200_000 // rows.shape[1])):
+        piece = rows[first : first + step]
+        if not (piece.min() >= 0 and piece.max() <= 127 and ((small := piece.astype(np.int8)) == piece).all()):
+            return rows.T
+        columns[:, first : first + step] = small.T
+    return columns
 
 
 def _cells(column: pd.Series) -> Cells:

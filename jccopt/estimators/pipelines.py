@@ -20,6 +20,8 @@ from jccopt.estimators.base import encode_classes, positive_position
 from jccopt.estimators.jcc import JCCClassifier
 from jccopt.estimators.klrt import KLRTClassifier
 from jccopt.estimators.linear import TunedLinearClassifier
+from jccopt.estimators.moments import MomentClassifier
+from jccopt.estimators.paths import DecisionPathClassifier, EntropyTreeClassifier
 from jccopt.estimators.preprocessing import TablePreprocessor, quietly
 
 
@@ -46,12 +48,21 @@ RECIPES = {
     "jcc": Recipe(JCCClassifier),
     "slsvm": Recipe(lambda: TunedLinearClassifier("slsvm")),
     "klrt": Recipe(lambda: KLRTClassifier(allow_missing=True), "klrt", "columns"),
+    "path": Recipe(DecisionPathClassifier, "paths", "columns"),
+    "path-entropy": Recipe(lambda: DecisionPathClassifier("entropy"), "paths", "columns"),
+    "path-ensemble": Recipe(lambda: DecisionPathClassifier(n_paths=200), "paths", "columns"),
+    "tree": Recipe(EntropyTreeClassifier, "tree", "columns"),
+    "moment-logistic": Recipe(MomentClassifier, "moments"),
+    "moment-mlp": Recipe(lambda: MomentClassifier("mlp"), None),
+    "moment-rusboost": Recipe(lambda: MomentClassifier("rusboost"), None),
     "logistic": Recipe(lambda: TunedLinearClassifier("logistic")),
     "sparse-logistic": Recipe(lambda: TunedLinearClassifier("sparse-logistic")),
     "linear-svm": Recipe(lambda: TunedLinearClassifier("linear-svm")),
     "cluster-then-svm": Recipe(lambda: TunedLinearClassifier("slsvm", n_clusters=3)),
     "rbf-svm": Recipe(baselines.RBFClassifier, None),
     "forest": Recipe(baselines.forest, None),
+    "mlp": Recipe(lambda: MomentClassifier("mlp", "all"), None),
+    "rusboost": Recipe(lambda: MomentClassifier("rusboost", "all"), None),
 }
 
 
@@ -109,8 +120,7 @@ class RiskPipeline(Pipeline):
         if len(given) > 1:
             raise InputError("Give a threshold or a false-alarm rate, not both.")
         for name, value in given.items():
-            if checks.number(name, value, positive=True) >= 1:
-                raise InputError(f"{name} is a probability and must be below 1, not {value!r}.")
+            checks.share(name, value, positive=True)
 
     def _negative_risks(self, X: Any, y: np.ndarray) -> Floats:
         """Of negatives that the model had not seen, in rising order."""
@@ -156,7 +166,7 @@ class RiskPipeline(Pipeline):
     def predict_cluster(self, X: Any) -> Ints:
         return self[-1].predict_cluster(self[:-1].transform(X))
 
-    @available_if(lambda self: hasattr(self[-1], "explain"))
+    @available_if(lambda self: hasattr(self[-1], "explain") and (self.name is None or RECIPES[self.name].can_be_saved))
     def explain(self, X: Any = None) -> Any:
         """One explanation for each row of `X`; without `X`, a description of the model."""
         check_is_fitted(self)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from jccopt.core import checks
 from jccopt.core.errors import InputError
 from jccopt.core.labels import find_columns
+from jccopt.core.text import listed
 from jccopt.estimators.columns import MISSING, CategoryColumn, DroppedColumn, NumberColumn, learn_column
 
 SOURCES = "jccopt.sources"  # in a frame's attrs: the table column behind each feature
@@ -36,7 +37,8 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
 
     Identifiers, dates and constant columns are dropped, and rare categories pooled. With `output="numbers"`,
     gaps get the median and an indicator, and categories are one-hot. `"columns"` leaves one
-    feature per column, with its gaps. Numeric codes are categories if their dtype says so. `keep` names
+    feature per column, with its gaps, and `"filled columns"` fills those.
+    Numeric codes are categories if their dtype says so. `keep` names
     columns that only look like identifiers. `report()` says what was done.
     """
 
@@ -49,7 +51,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
-        checks.choice("output", self.output, ("numbers", "columns"))
+        checks.choice("output", self.output, ("numbers", "columns", "filled columns"))
         table = as_frame(X)
         names = list(table.columns)
         keep = set(find_columns(self.keep, names))
@@ -81,7 +83,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     @property
     def sources(self) -> dict[str, str]:
         """Each feature's name, with the column that it comes from."""
-        if self.output == "columns":
+        if self.output != "numbers":
             return {column.name: column.name for column in self.used_columns}
         sources = {column.name: column.name for column in self.used_columns if column.name in column.features}
         ordered = {}
@@ -108,8 +110,9 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
                 positions, count = column.values(table[name])
                 values.append(positions)
                 unnamed |= {column.name: count} if count else {}
-        if self.output == "columns":
-            plain = {each.name: _plain(each, value) for each, value in zip(columns, values, strict=True)}
+        if self.output != "numbers":
+            fills = self.output == "filled columns"
+            plain = {each.name: _plain(each, value, fills) for each, value in zip(columns, values, strict=True)}
             return pd.DataFrame(plain, index=table.index, copy=False), unnamed
         if len(table) * len(sources) > MOST_CELLS:
             raise InputError(
@@ -118,7 +121,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
             )
         block, start = np.empty((len(table), len(sources)), order="F"), 0
         for column, value in zip(columns, values, strict=True):
-            column.encode(value, block[:, start : start + len(column.features)])  # type: ignore[arg-type]
+            column.encode(value, block[:, start : start + len(column.features)])
             start += len(column.features)
         features = pd.DataFrame(block, index=table.index, columns=pd.Index(sources, object), copy=False)
         features.attrs[SOURCES] = _Shared(sources)
@@ -142,8 +145,8 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
             "Pooled rare categories in": [f"{each.name} ({each.n_pooled:,})" for each in categories if each.n_pooled],
             gaps: [f"{each.name} ({each.n_missing:,})" for each in numbers if each.n_missing],
         }
-        lines = [f"Left out {_listed(names, 50)}: {reason}." for reason, names in dropped.items()]
-        return lines + [f"{what}: {_listed(names, 12)}." for what, names in done.items() if names]
+        lines = [f"Left out {listed(names, 50)}: {reason}." for reason, names in dropped.items()]
+        return lines + [f"{what}: {listed(names, 12)}." for what, names in done.items() if names]
 
 
 class _Shared(dict[str, str]):
@@ -152,15 +155,15 @@ class _Shared(dict[str, str]):
         return self
 
 
-def _plain(column: NumberColumn | CategoryColumn, values: np.ndarray) -> Any:
+def _plain(column: NumberColumn | CategoryColumn, values: np.ndarray, fills: bool) -> Any:
     if isinstance(column, NumberColumn):
-        return values
+        if fills and not column.varies:
+            return np.isnan(values)
+        return np.where(np.isnan(values), column.median, values) if fills and np.isnan(values).any() else values
+    if fills:
+        return pd.Categorical.from_codes(np.maximum(values, 0), pd.Index(column.categories, object))
     categories = pd.Categorical.from_codes(values, pd.Index(column.categories, object))
     return categories.remove_categories(MISSING) if MISSING in column.categories else categories
-
-
-def _listed(names: list[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def as_frame(X: Any) -> pd.DataFrame:

@@ -12,6 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from jccopt import __version__
 from jccopt.algorithms.klrt import KLRTRisk
 from jccopt.algorithms.linear_risk import LinearRisk
+from jccopt.algorithms.moments import MomentRisk
+from jccopt.algorithms.paths.model import Paths
+from jccopt.algorithms.paths.tree import Tree
 from jccopt.algorithms.stored import STRICT, require
 from jccopt.core import checks
 from jccopt.core.errors import InputError
@@ -44,7 +47,7 @@ class ModelFile(BaseModel):
     pos_label: Label
     threshold: float = Field(ge=0, le=1)
     columns: list[Annotated[Column, Field(discriminator="kind")]]
-    fitted: Annotated[LinearRisk | KLRTRisk, Field(discriminator="kind")]
+    fitted: Annotated[LinearRisk | KLRTRisk | Paths | Tree | MomentRisk, Field(discriminator="kind")]
 
 
 def check_can_be_saved(name: str, include_training_data: bool) -> None:
@@ -67,6 +70,8 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
         raise InputError("Only a pipeline from make_model can be saved.")
     check_can_be_saved(model.name, include_training_data)
     check_is_fitted(model)
+    if getattr(getattr(model[-1], "model_", None), "kind", None) != RECIPES[model.name].kind:
+        raise InputError(f"With these settings {model.name} cannot be saved; compare it with `jccopt evaluate`.")
     defaults = RECIPES[model.name].build().get_params()
     changed = {name: value for name, value in model[-1].get_params().items() if repr(value) != repr(defaults.get(name))}
     classes = model.classes_.tolist()

@@ -9,10 +9,11 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solvers.defines import QP_SOLVERS, SOLVER_MAP_CONIC
 
-from jccopt.core.checks import dense
+from jccopt.core.checks import Floats, dense
 from jccopt.core.errors import InputError, SolverError
 from jccopt.core.gap import is_closed
 from jccopt.core.svm import SVMFit, SVMProblem
+from jccopt.formulations.hsic_lasso import hsic_lasso_model
 from jccopt.formulations.sparse_svm import SparseSVMModel, sparse_svm_model
 from jccopt.solvers.registry import licence_error
 
@@ -65,6 +66,12 @@ def run(program: cp.Problem, solver: str, options: Mapping[str, Any], seconds: f
         raise SolverError(f"{solver} failed: {message}") from error
     if any(variable.value is None for variable in program.variables()):
         raise SolverError(f"{solver} gave no solution (status {program.status}).")
+
+
+def solve_hsic_lasso(gram: Floats, relevance: Floats, penalty: float, solver: str) -> Floats:
+    model = hsic_lasso_model(gram, relevance, penalty)
+    run(model.problem, solver, {}, math.inf)
+    return np.maximum(np.asarray(model.weights.value), 0.0)
 
 
 class ConvexSVM:

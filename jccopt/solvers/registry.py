@@ -8,7 +8,7 @@ from jccopt.core.errors import InputError, unknown
 JCC = "exact JCC"
 MODEL = "an edited JCC model"
 NONLINEAR_MODEL = "a JCC model with quadratic or SOS constraints"
-CONVEX = "a convex program (sparse SVM, ACC)"
+CONVEX = "a convex program (sparse SVM, ACC, HSIC Lasso)"
 
 
 @dataclass(frozen=True)

@@ -259,6 +259,8 @@ def _change_sets(data: Data, state: State, work: Work, event: int, index: int) -
 @kernel
 def _tighten(data: Data, state: State, work: Work, constraint: int) -> None:
     size = state.tight[-1]
+    if size == state.tight.size - 1:  # only rounding could let a dependent one in; the caller's check sees the gap
+        return
     _place_normal(data, state, constraint, 1.0)
     factor.append_constraint(state.q, state.r, size, work.multipliers)
     state.tight[size], state.tight[-1] = constraint, size + 1

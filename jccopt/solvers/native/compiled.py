@@ -49,7 +49,7 @@ class _CompilationNotice(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.given and started.data["dispatcher"].py_func.__module__.startswith("jccopt."):
             self.given = True
-            logging.getLogger("jccopt").warning("Compiling the native solver; this happens once, for some seconds.")
+            logging.getLogger("jccopt").warning("Compiling a numerical kernel; this happens once, for some seconds.")
 
     def on_end(self, ended: Any) -> None:
         pass

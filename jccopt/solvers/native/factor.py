@@ -51,7 +51,7 @@ def split_off(q: Floats, size: int, coordinates: Floats) -> float:
             coordinates[k] += along
             add_multiple(rest, -along, q[k])
         before, length = length, dot(rest, rest)
-        if length > 0.01 * before:
+        if length > 0.5 * before:  # with a laxer test, errors grow from update to update
             break
     return length
 

@@ -1,0 +1,1 @@
+"""HSIC Lasso; see formulations/hsic_lasso.md."""

@@ -1,0 +1,58 @@
+from typing import Annotated
+
+from typer import Option
+
+from jccopt.cli import options as o
+from jccopt.cli.inputs import TableFlags
+from jccopt.cli.output import as_json, print_table, say, status_line
+from jccopt.core.text import listed
+
+
+def select(
+    table: o.Table,
+    target: o.RequiredTarget,
+    n_features: Annotated[int | None, Option(help="How many to select.  [default: 10]")] = None,
+    penalty: Annotated[float | None, Option(help="Select by the lasso's penalty instead.")] = None,
+    block_size: Annotated[int | None, Option(help="Use the block estimator, not the full one.")] = None,
+    covariates: o.Covariates = None,
+    solver: Annotated[str | None, Option(metavar="NAME", help="See `jccopt solvers`.  [default: auto]")] = None,
+    positive: o.Positive = None,
+    drop: o.Drop = None,
+    keep: o.Keep = None,
+    categorical: o.Categorical = None,
+    missing: o.Missing = None,
+    no_header: o.NoHeader = False,
+    n_jobs: o.NJobs = None,
+    random_state: o.RandomState = None,
+    json: o.Json = False,
+) -> None:
+    """Choose the columns that say most about the target and least about each other, by HSIC Lasso."""
+    flags = TableFlags.among(locals())
+    import warnings
+
+    from jccopt.estimators.hsic import HSICLasso
+    from jccopt.estimators.preprocessing import TablePreprocessor
+    from jccopt.io.tables import class_labels
+
+    selector = HSICLasso(n_features, penalty=penalty, block_size=block_size, covariates=covariates)
+    selector.set_params(**o.given(solver=solver, n_jobs=n_jobs, random_state=random_state))
+    features, outcome = flags.read(table)
+    if positive:
+        labels = flags.positives(outcome)[0]
+    else:
+        labels = (outcome if outcome.dtype == float and outcome.notna().all() else class_labels(outcome)).to_numpy()
+    prepare = TablePreprocessor("filled columns", keep or ())
+    with status_line(), warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
+        selector.fit(prepare.fit_transform(features), labels)
+    for line in [*prepare.report(), *(str(each.message) for each in remarks or ())]:
+        say(line)
+    chosen = selector.summary()
+    if json:
+        print(as_json({"penalty": selector.penalty_, "selected": chosen}), end="")
+    else:
+        rows = (
+            [each["feature"], f"{each['weight']:.4f}", f"{each['relevance']:.4f}", listed(each["stands_for"], 8)]
+            for each in chosen
+        )
+        print_table([["feature", "weight", "relevance", "stands for"], *rows], left=(0, 3))
+        print(f"\nSelected {len(chosen):,} of {features.shape[1]:,} columns, at a penalty of {selector.penalty_:.3g}.")
