@@ -17,9 +17,14 @@ SUITES = {
     "startup": "heuristic",
     "defaults": "models",
     "subgroups": "models",
+    "large": "models",
+    "shuffles": "models",
     "paths": "paths",
     "ensembles": "paths",
     "hsic": "selection",
+    "events": "events",
+    "estimators": "growth",
+    "commands": "growth",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -1,7 +1,11 @@
 """Timing and printing."""
 
 import json
+import re
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 import tracemalloc
 from pathlib import Path
@@ -47,3 +51,20 @@ def row(*cells):
 def check_agreement(name, ours, theirs, tolerance):
     if abs(ours - theirs) > tolerance * max(abs(theirs), 0.01):
         raise SystemExit(f"{name}: our objective {ours!r} and the peer's {theirs!r} disagree")
+
+
+def in_own_process(*arguments):
+    """The seconds and the peak gigabytes of one jccopt command."""
+    with tempfile.NamedTemporaryFile() as peak:
+        # The child reads its own high-water mark; the one that the kernel reports to us begins at ours.
+        script = (
+            "import sys, pathlib, jccopt.cli; code = jccopt.cli.run(sys.argv[2:]); "
+            "pathlib.Path(sys.argv[1]).write_text(pathlib.Path('/proc/self/status').read_text()); sys.exit(code)"
+        )
+        started = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-c", script, peak.name, *map(str, arguments)], capture_output=True, text=True
+        )
+        if done.returncode:
+            raise SystemExit(done.stderr)
+        return time.perf_counter() - started, int(re.search(rb"VmHWM:\s*(\d+)", peak.read())[1]) * 1024 / 1e9

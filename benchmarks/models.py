@@ -1,16 +1,26 @@
 """Default risk models on public tables, digits and planted cohorts."""
 
+import tempfile
 import time
+from argparse import Namespace
 
 import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.datasets import load_digits
+from sklearn.feature_selection import SelectKBest
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from benchmarks.common import header, row
+from benchmarks.common import header, in_own_process, row, timed
 from benchmarks.tables import chosen_tables
-from jccopt import JCCClassifier, make_model
-from jccopt.datasets import make_planted
+from jccopt import JCCClassifier, evaluate, make_model
+from jccopt.datasets import make_counts, make_planted
+from jccopt.estimators.pipelines import RECIPES
 from jccopt.estimators.preprocessing import quietly
 
 
@@ -24,14 +34,22 @@ def folds(table, seed):
 
 def cross_validated(name, table, splits, **settings):
     """The mean test AUC and risk, the mean seconds for a fold, and the folds' models."""
-    figures, models = [], []
-    for train, test in splits:
-        started = time.perf_counter()
-        models.append(make_model(name, **settings).fit(table.features.iloc[train], table.outcome[train]))
-        with quietly():
-            risk = models[-1].predict_risk(table.features.iloc[test])
-        figures.append((roc_auc_score(table.outcome[test], risk), risk.mean(), time.perf_counter() - started))
-    return *np.mean(figures, axis=0), models
+    *figures, models = zip(
+        *Parallel(-1)(delayed(_fold)(name, table, *split, settings) for split in splits), strict=True
+    )
+    return *np.mean(figures, axis=1), models
+
+
+def _fold(name, table, train, test, settings):
+    started, model = time.perf_counter(), make_model(name, **settings)
+    with quietly():
+        risk = model.fit(table.features.iloc[train], table.outcome[train]).predict_risk(table.features.iloc[test])
+    return (
+        roc_auc_score(table.outcome[test], risk),
+        risk.mean(),
+        time.perf_counter() - started,
+        model if name == "jcc" else None,
+    )
 
 
 def defaults(arguments):
@@ -74,3 +92,57 @@ def subgroups(arguments):
         found = JCCClassifier().fit(problem.rows, problem.signs).n_clusters_
         missed += [f"{found} for {problem.n_clusters}"] * (found != problem.n_clusters)
     print(f"\nThe planted number of clusters is found on {50 - len(missed)} of 50 cohorts.", *missed, sep=" ")
+
+
+def large(arguments):
+    problem = make_counts(random_state=arguments.seed).problem()
+    rows, model = np.array(problem.rows), JCCClassifier()
+    seconds = timed(model.fit, rows, problem.signs)[1]
+    print(
+        f"Count cohort: a default fit takes {seconds:.1f} s, "
+        f"and finds {model.n_clusters_} clusters on {model.coef_.any(axis=0).sum()} features."
+    )
+    print(
+        f"Predicting takes "
+        f"{timed(model.predict_proba, rows)[1] / timed(np.matmul, rows, model.coef_.T)[1]:.1f} matrix products."
+    )
+    if arguments.data:
+        with tempfile.TemporaryDirectory() as folder:
+            table = arguments.data / "diabetes_130/dataset_diabetes.zip/diabetic_data.csv"
+            figures = in_own_process(
+                "fit", table, "--target", "readmitted", "--positive", "<30", "-o", f"{folder}/m.json"
+            )
+        print("`jccopt fit` on the diabetes table: {:.0f} s and {:.1f} GB.".format(*figures))
+
+
+def shuffles(arguments):
+    """Mean AUC over 30 shuffles of the labels, each with one split. Anything far from 0.5 is a leak."""
+    selecting = ["jcc", "slsvm", "sparse-logistic", "klrt", "path", "moment-logistic", "moment-mlp", "moment-rusboost"]
+    for (title, table), names in zip(
+        chosen_tables(Namespace(data=arguments.data, tables=["heart_failure", "colon"])),
+        (RECIPES, selecting),
+        strict=False,
+    ):
+        seeds = range(arguments.seed, arguments.seed + 30)
+        aucs = pd.DataFrame(Parallel(-1)(delayed(_shuffled_aucs)(table, list(names), seed) for seed in seeds)).mean()
+        leaky = aucs.pop("leaky")
+        print(
+            (
+                f"{title}: {aucs.size} pipelines from {aucs.min():.3f} ({aucs.idxmin()}) "
+                f"to {aucs.max():.3f} ({aucs.idxmax()}); leaky {leaky:.3f}."
+            ),
+            flush=True,
+        )
+
+
+def _shuffled_aucs(table, names, seed):
+    labels = np.random.default_rng(seed).permutation(table.outcome)
+    # It chooses its features with the test rows' labels in view.
+    leaky = make_pipeline(
+        FrozenEstimator(SelectKBest(k=3).fit(table.features, labels)), StandardScaler(), LogisticRegression()
+    )
+    models = {name: make_model(name) for name in names} | {"leaky": leaky}
+    result = evaluate(table.features, labels, models, test_share=0.5, random_state=seed)
+    if result.failures:
+        raise SystemExit(result.failures)
+    return {name: score.auc for name, score in result.models.items()}

@@ -56,7 +56,7 @@ def ensembles(arguments):
     header("Table", *(f"`{name}`" for name in names))
     for title, table in chosen_tables(arguments):
         splits = folds(table, arguments.seed)[:5]
-        aucs.append([cross_validated(name, table, splits, n_jobs=-1)[0] for name in names])
+        aucs.append([cross_validated(name, table, splits)[0] for name in names])
         row(title, *(f"{each:.3f}" for each in aucs[-1]))
     if aucs:
         row("Mean", *(f"{each:.3f}" for each in np.mean(aucs, axis=0)))

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import time
+import warnings
 
 from benchmarks.common import header, peak_bytes, row, timed
 from benchmarks.tables import colon
@@ -22,6 +23,7 @@ def peer(rows, outcome):
 
 
 def hsic(arguments):
+    warnings.simplefilter("ignore")  # blocks select fewer features than are asked for
     tables = {"2,000 × 50": make_causal(2000, 50, random_state=arguments.seed)}
     if arguments.data:
         genes, outcome, _ = colon(arguments.data)

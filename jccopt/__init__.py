@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from jccopt.algorithms.exact import solve_exact as solve_exact
     from jccopt.algorithms.exact import solve_model as solve_model
     from jccopt.algorithms.svm import solve_svm as solve_svm
+    from jccopt.algorithms.workers import on_cluster as on_cluster
     from jccopt.core.errors import InputError as InputError
     from jccopt.core.errors import JCCError as JCCError
     from jccopt.core.errors import SolverError as SolverError
     from jccopt.core.problem import JCCProblem as JCCProblem
     from jccopt.core.result import Result as Result
+    from jccopt.ehr.build import build_features as build_features
     from jccopt.estimators.hsic import HSICLasso as HSICLasso
     from jccopt.estimators.jcc import JCCClassifier as JCCClassifier
     from jccopt.estimators.klrt import KLRTClassifier as KLRTClassifier
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from jccopt.io.models import save_model as save_model
     from jccopt.io.tables import read_table as read_table
     from jccopt.studies.comparison import compare as compare
+    from jccopt.studies.evaluation import evaluate as evaluate
 
 # Names load on first use, so that importing the package pays for no solver or modelling language.
 _HOMES = {
@@ -50,6 +53,9 @@ _HOMES = {
     "save_model": "io.models",
     "Result": "core.result",
     "SolverError": "core.errors",
+    "build_features": "ehr.build",
+    "evaluate": "studies.evaluation",
+    "on_cluster": "algorithms.workers",
     "compare": "studies.comparison",
     "load_instance": "io.instances",
     "save_instance": "io.instances",
@@ -58,7 +64,7 @@ _HOMES = {
     "solve_model": "algorithms.exact",
     "solve_svm": "algorithms.svm",
 }
-_SUBMODULES = ("bounds", "datasets", "formulations")
+_SUBMODULES = ("bounds", "datasets", "formulations", "reports")
 __all__ = list(_HOMES)
 
 

@@ -1,7 +1,6 @@
 """Alternating Clustering and Classification: its starts, and the best of them."""
 
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from jccopt.algorithms.acc_improved import improve
 from jccopt.algorithms.acc_paper import alternate
 from jccopt.algorithms.acc_run import Run
+from jccopt.algorithms.workers import Workers
 from jccopt.core.checks import Ints
 from jccopt.core.monitor import Monitor, ProgressCallback
 from jccopt.core.problem import JCCProblem, Solution
@@ -54,8 +54,9 @@ def solve_acc(
 
     monitor = Monitor(chosen.seconds_allowed(), progress)
     with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
-        run_start = partial(_run_start, problem, chosen, svm_solver, monitor)
-        endings = _spread(run_start, starts, chosen.n_jobs, shares_memory=svm_solver.name == "native")
+        prefer = "threads" if svm_solver.name == "native" else "processes"  # only the native one releases the GIL
+        with Workers(problem, chosen.n_jobs, prefer) as workers:
+            endings = workers.map(_run_start, [(chosen, svm_solver, monitor, *start) for start in starts])
     best = min(filter(None, endings), key=lambda ending: ending.objective)
     was_stopped = any(ending is None or ending.was_stopped for ending in endings)
     status = (monitor.stop_reason or "interrupted") if was_stopped else best.status
@@ -68,16 +69,6 @@ def solve_acc(
         best.trace,
         routing_features=chosen.routing_features,
     )
-
-
-def _spread(run_start: Any, starts: list[Any], n_jobs: int | None, shares_memory: bool) -> list[Ending | None]:
-    """The starts' endings, in order. The native solver releases the GIL; CVXPY needs processes."""
-    if n_jobs in (None, 1):
-        return [run_start(*start) for start in starts]
-    from joblib import Parallel, delayed
-
-    parallel = Parallel(n_jobs, prefer="threads" if shares_memory else "processes")
-    return parallel(delayed(run_start)(*start) for start in starts)
 
 
 def _run_start(

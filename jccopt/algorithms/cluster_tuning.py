@@ -1,18 +1,19 @@
 """Choosing the clusters, the budget and the columns on held-out folds; see docs/models.md."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from jccopt.algorithms.cluster_fit import ClusterFit, Design, Setting, TrainingSet
 from jccopt.algorithms.explanations import Candidate
-from jccopt.algorithms.held_out import FEW_ROWS, HeldOut, inner_splits, progress, spread, tuning_sample
+from jccopt.algorithms.held_out import FEW_ROWS, HeldOut, inner_splits, progress, tuning_sample
 from jccopt.algorithms.linear_risk import ClusterRule
 from jccopt.algorithms.subgroups import adjusted_rand_index
+from jccopt.algorithms.workers import Workers
 from jccopt.core.checks import Ints, Matrix
 from jccopt.core.text import counted
 
@@ -41,34 +42,40 @@ class Tuned(NamedTuple):
     candidates: list[Candidate]
 
 
+def _on_fold(sets: list[TrainingSet], fold: int, method: Callable[..., Any], *arguments: Any) -> Any:
+    return method(sets[fold], *arguments)
+
+
 class _Folds:
     def __init__(
         self, rows: Matrix, is_positive: np.ndarray, design: Design, generator: Generator, n_jobs: int | None
     ) -> None:
-        splits, self._n_jobs = inner_splits(is_positive, generator), n_jobs
+        splits = inner_splits(is_positive, generator)
         self.sets = [
             TrainingSet(rows[train], is_positive[train], design, int(generator.integers(2**31))) for train, _ in splits
         ]
+        self.workers = Workers(self.sets, n_jobs)
         self._tests = [rows[test] for _, test in splits]
         self._classes = [is_positive[test] for _, test in splits]
         self._positives = rows[np.flatnonzero(is_positive)]
 
+    def _each(self, method: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+        return self.workers.map(_on_fold, [(fold, method, *each) for fold, each in enumerate(arguments)])
+
     def first_labels(self, n_clusters: int) -> list[Ints]:
-        return spread(TrainingSet.first_labels, ((each, n_clusters) for each in self.sets), self._n_jobs)
+        return self._each(TrainingSet.first_labels, [(n_clusters,)] * len(self.sets))
 
     def trial(self, setting: Setting, labels: list[Ints]) -> Trial:
         progress(f"Trying {counted(setting.n_clusters, 'cluster')} with budget {setting.l1_budget:g}")
-        jobs = ((each, setting, first) for each, first in zip(self.sets, labels, strict=True))
-        return self._judged(setting, spread(TrainingSet.fit, jobs, self._n_jobs))
+        return self._judged(setting, self._each(TrainingSet.fit, [(setting, first) for first in labels]))
 
     def narrowed(self, trial: Trial, n_columns: int) -> Trial:
         progress(f"Trying {counted(n_columns, 'column')}")
         setting = trial.setting._replace(n_columns=n_columns)
-        jobs = ((each, fit, setting) for each, fit in zip(self.sets, trial.fits, strict=True))
-        return self._judged(setting, spread(TrainingSet.narrowed, jobs, self._n_jobs))
+        return self._judged(setting, self._each(TrainingSet.narrowed, [(fit, setting) for fit in trial.fits]))
 
     def _judged(self, setting: Setting, fits: list[ClusterFit]) -> Trial:
-        rules = spread(TrainingSet.rule, zip(self.sets, fits, strict=True), self._n_jobs)
+        rules = self._each(TrainingSet.rule, [(fit,) for fit in fits])
         # Rows on a margin tie, and rounding must not rank them.
         held_out = HeldOut(
             self._classes, [rule.scores(test).round(6) for rule, test in zip(rules, self._tests, strict=True)]
@@ -99,8 +106,25 @@ def tune(
     """Whatever is None is chosen."""
     sample = tuning_sample(is_positive, generator)
     folds = _Folds(rows[sample], is_positive[sample], design, generator, n_jobs)
-    budgets = BUDGETS if l1_budget is None else (l1_budget,)
-    most = int(np.clip(is_positive.sum() // POSITIVES_PER_CLUSTER, 1, MOST_CLUSTERS))
+    with folds.workers:
+        trial, candidates = _best_clusters(
+            folds, n_clusters, BUDGETS if l1_budget is None else (l1_budget,), int(is_positive.sum())
+        )
+        if max_columns is not None:
+            return Tuned(folds.narrowed(trial, max_columns), candidates)
+        n_offered = np.unique(design.column[~design.is_covariate]).size
+        if l1_budget is None and n_offered > WIDE:
+            allowance = max(0.007, 0.3 / np.sqrt(sample.size))
+            trial = _halved(folds, trial, n_offered, _single_auc(candidates, np.inf), allowance)
+        if l1_budget is None and sample.size >= FEW_ROWS:  # on fewer, the folds' noise would do the choosing
+            trial = _fewest_columns(folds, trial)
+    return Tuned(trial, candidates)
+
+
+def _best_clusters(
+    folds: _Folds, n_clusters: Sequence[int] | None, budgets: Sequence[float], n_positives: int
+) -> Tuned:
+    most = int(np.clip(n_positives // POSITIVES_PER_CLUSTER, 1, MOST_CLUSTERS))
     trials: list[Trial] = []
     candidates: list[Candidate] = []
     for count in n_clusters or range(1, most + 1):
@@ -112,16 +136,11 @@ def tune(
         )
         if n_clusters is None and _have_stalled(candidates):
             break
-    trial = trials[candidates.index(_preferred(candidates))]
-    if max_columns is not None:
-        return Tuned(folds.narrowed(trial, max_columns), candidates)
-    n_offered = np.unique(design.column[~design.is_covariate]).size
-    if l1_budget is None and n_offered > WIDE:
-        single = next((each.auc for each in candidates if each.n_clusters == 1), np.inf)
-        trial = _halved(folds, trial, n_offered, single, allowance=max(0.007, 0.3 / np.sqrt(sample.size)))
-    if l1_budget is None and sample.size >= FEW_ROWS:  # on fewer, the folds' noise would do the choosing
-        trial = _fewest_columns(folds, trial)
-    return Tuned(trial, candidates)
+    return Tuned(trials[candidates.index(_preferred(candidates))], candidates)
+
+
+def _single_auc(candidates: list[Candidate], otherwise: float) -> float:
+    return next((each.auc for each in candidates if each.n_clusters == 1), otherwise)
 
 
 def _is_as_good(auc: float, best: float) -> bool:
@@ -173,8 +192,7 @@ def _preferred(candidates: list[Candidate]) -> Candidate:
     credible = [each for each in candidates if _is_credible(each)]
     if not credible:
         return max(candidates, key=lambda each: each.stability)
-    single = next((each.auc for each in candidates if each.n_clusters == 1), 0.0)
-    credible = [each for each in credible if each.auc >= single]
+    credible = [each for each in credible if each.auc >= _single_auc(candidates, 0.0)]
     best = max(each.auc for each in credible)
     return max((each for each in credible if _is_as_good(each.auc, best)), key=lambda each: each.n_clusters)
 

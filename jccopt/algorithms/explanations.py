@@ -7,7 +7,7 @@ import numpy as np
 
 from jccopt.algorithms.held_out import Calibration
 from jccopt.core.checks import Floats
-from jccopt.core.text import aligned, counted, number
+from jccopt.core.text import Told, aligned, counted, number
 
 SHOWN = 15
 RULES = {
@@ -86,6 +86,10 @@ class Weight:
     negative_mean: float
     difference: float | None  # of the two means, in standard deviations
 
+    def cells(self) -> list[str]:
+        means = number(self.cluster_mean, ".4g"), f"{self.negative_mean:.4g}"
+        return [self.feature, f"{self.weight:+.4g}", f"{self.standardised:+.3f}", *means]
+
 
 @dataclass(frozen=True)
 class ClusterDescription:
@@ -111,9 +115,16 @@ class Candidate:
     stability: float  # the mean adjusted Rand index between the folds' clusters
     overlap: float  # the cosine between the two most alike classifiers
 
+    def cells(self) -> list[str]:
+        return [
+            f"{self.n_clusters}",
+            f"{self.l1_budget:g}",
+            *(f"{x:.3f}" for x in (self.auc, self.stability, self.overlap)),
+        ]
+
 
 @dataclass(frozen=True)
-class LinearDescription:
+class LinearDescription(Told):
     clusters: list[ClusterDescription]
     n_negatives: int
     rule: str
@@ -122,44 +133,35 @@ class LinearDescription:
     candidates: list[Candidate]
     bounds: list[Bound]
 
-    def __str__(self) -> str:
-        parts = []
+    def tables(self) -> dict[str, list[list[str]]]:
+        tables = {}
         for at, cluster in enumerate(self.clusters):
-            rows = [
-                [
-                    each.feature,
-                    f"{each.weight:+.4g}",
-                    f"{each.standardised:+.3f}",
-                    number(each.cluster_mean, ".4g"),
-                    f"{each.negative_mean:.4g}",
-                ]
-                for each in cluster.weights
+            title = f"Cluster {at}, " * (len(self.clusters) > 1) + counted(cluster.size, "positive")
+            tables[title] = [
+                ["feature", "weight", "per SD", "their mean", "negatives' mean"],
+                *(each.cells() for each in cluster.weights),
+                ["intercept", f"{cluster.intercept:+.4g}", "", "", ""],
             ]
-            table = aligned([["feature", "weight", "per SD", "their mean", "negatives' mean"], *rows], indent="  ")
-            title = f"Cluster {at}: " * (len(self.clusters) > 1) + counted(cluster.size, "positive")
-            parts.append(f"{title}, intercept {cluster.intercept:+.4g}.\n{table if rows else '  No feature helps.'}")
         if len(self.candidates) > 1:
-            rows = [
-                [
-                    str(each.n_clusters),
-                    f"{each.l1_budget:.3g}",
-                    f"{each.auc:.3f}",
-                    f"{each.stability:.2f}",
-                    f"{each.overlap:.2f}",
-                ]
-                for each in self.candidates
+            tables["Tried"] = [
+                ["clusters", "budget", "AUC", "stability", "overlap"],
+                *(each.cells() for each in self.candidates),
             ]
-            parts.append("Tried:\n" + aligned([["clusters", "budget", "AUC", "stability", "overlap"], *rows], (), "  "))
-        lines = [
-            f"{RULES[self.rule]}. " * (len(self.clusters) > 1) + f"Risk = {_risk_formula(self.calibration, 'score')}.",
-            _tuning_auc(self.held_out_auc),
+        return tables
+
+    def remarks(self) -> list[str]:
+        return [
+            *([f"{RULES[self.rule]}."] if len(self.clusters) > 1 else []),
+            *_risk_remarks(self.calibration, self.held_out_auc),
             *(f"{each.name}{' (vacuous)' * each.is_vacuous}: {each.statement}" for each in self.bounds),
         ]
-        return "\n\n".join([*parts, "\n".join(lines)])
 
 
-def _tuning_auc(auc: float) -> str:
-    return f"AUC on the folds used for tuning: {auc:.3f}. That flatters the model; `evaluate` does not."
+def _risk_remarks(calibration: Calibration, auc: float) -> list[str]:
+    return [
+        f"Risk = {_risk_formula(calibration, 'score')}.",
+        f"AUC on the folds used for tuning: {auc:.3f}. That flatters the model; `evaluate` does not.",
+    ]
 
 
 @dataclass(frozen=True)
@@ -169,9 +171,8 @@ class Finding:
     log_ratio: float
 
 
-def _findings_table(findings: list[Finding]) -> str:
-    rows = ([each.condition, f"{each.log_ratio:+.3f}"] for each in findings)
-    return aligned([["finding", "log likelihood ratio"], *rows], indent="  ")
+def _findings_table(findings: list[Finding]) -> list[list[str]]:
+    return [["finding", "log likelihood ratio"], *([each.condition, f"{each.log_ratio:+.3f}"] for each in findings)]
 
 
 @dataclass(frozen=True)
@@ -185,33 +186,42 @@ class FindingsExplanation:
 
     def __str__(self) -> str:
         title = f"Risk {self.risk:.3g}, from {counted(len(self.findings), 'finding')} that add up to {self.score:+.3f}."
-        return "\n".join([title, _findings_table(self.findings), _risk_step(self.calibration, self.score, self.risk)])
+        return "\n".join(
+            [
+                title,
+                aligned(_findings_table(self.findings), indent="  "),
+                _risk_step(self.calibration, self.score, self.risk),
+            ]
+        )
 
 
 @dataclass(frozen=True)
-class KLRTDescription:
+class KLRTDescription(Told):
     k: int
     findings: list[Finding]  # those that raise the risk, the strongest first
     calibration: Calibration
     held_out_auc: float
 
-    def __str__(self) -> str:
-        title = f"The score is the sum of a patient's {self.k} largest log ratios. The strongest findings:"
-        formula = f"Risk = {_risk_formula(self.calibration, 'score')}."
-        return "\n".join([title, _findings_table(self.findings[:SHOWN]), formula, _tuning_auc(self.held_out_auc)])
+    def tables(self) -> dict[str, list[list[str]]]:
+        return {"The strongest findings": _findings_table(self.findings[:SHOWN])}
+
+    def remarks(self) -> list[str]:
+        rule = f"The score is the sum of a patient's {self.k} largest log ratios."
+        return [rule, *_risk_remarks(self.calibration, self.held_out_auc)]
 
 
 @dataclass(frozen=True)
-class MomentDescription:
+class MomentDescription(Told):
     order: int | None
     weights: dict[str, float]
     intercept: float
     calibration: Calibration
     held_out_auc: float
 
-    def __str__(self) -> str:
+    def tables(self) -> dict[str, list[list[str]]]:
         inputs = "scaled features" if self.order is None else f"{counted(self.order, 'moment')}, which comes to"
-        rows = [["feature", "weight"], *([name, f"{weight:+.4g}"] for name, weight in self.weights.items())]
-        table = aligned([*rows, ["intercept", f"{self.intercept:+.4g}"]], indent="  ")
-        formula = f"Risk = {_risk_formula(self.calibration, 'score')}."
-        return "\n".join([f"Logistic regression on {inputs}:", table, formula, _tuning_auc(self.held_out_auc)])
+        rows = ([name, f"{weight:+.4g}"] for name, weight in [*self.weights.items(), ("intercept", self.intercept)])
+        return {f"Logistic regression on {inputs}": [["feature", "weight"], *rows]}
+
+    def remarks(self) -> list[str]:
+        return _risk_remarks(self.calibration, self.held_out_auc)

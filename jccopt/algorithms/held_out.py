@@ -1,18 +1,17 @@
 """Judging scores on rows that a model did not see: folds, AUC and calibration."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.random import Generator
 from scipy.special import expit
 
+from jccopt.algorithms.workers import Workers
 from jccopt.core.checks import Floats, Ints
 
-Item = TypeVar("Item")
 progress = logging.getLogger("jccopt.progress").info
 FEW_ROWS, MANY_ROWS = 600, 2000
 TUNED_POSITIVES, TUNED_NEGATIVES = 6000, 10_000
@@ -42,11 +41,6 @@ def tuning_sample(is_positive: np.ndarray, generator: Generator) -> Ints:
     return np.sort(np.concatenate([generator.permutation(np.flatnonzero(rows))[:most] for rows, most in limits]))
 
 
-def spread(work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]], n_jobs: int | None) -> list[Item]:
-    """Each job's result, in order; on threads, unless the user has chosen a joblib backend."""
-    return Parallel(n_jobs, prefer="threads")(delayed(work)(*job) for job in jobs)
-
-
 def placements(scores: Floats, rivals: Floats) -> Floats:
     """The share of `rivals` that each score beats; a tie counts half."""
     ordered = np.sort(rivals)
@@ -69,6 +63,31 @@ class HeldOut(NamedTuple):
 
     def pooled(self) -> tuple[np.ndarray, Floats]:
         return np.concatenate(self.is_positive), np.concatenate(self.scores)
+
+
+def best_setting(
+    test_scores: Callable[..., Floats],
+    data: Any,
+    settings: Sequence[Any],
+    splits: list[Split],
+    is_positive: np.ndarray,
+    n_jobs: int | None,
+    patience: int,
+) -> tuple[Any, HeldOut]:
+    """Try the settings in order, until `patience` of them in a row have not raised the AUC.
+
+    `test_scores(data, setting, fold)` fits on that fold's training rows and scores its test rows.
+    """
+    classes, trials = [is_positive[test] for _, test in splits], list[HeldOut]()
+    with Workers(data, n_jobs) as workers:
+        for setting in settings:
+            progress(f"Trying setting {len(trials) + 1} of at most {len(settings)}")
+            scores = workers.map(test_scores, [(setting, fold) for fold in range(len(splits))])
+            trials.append(HeldOut(classes, [each.round(6) for each in scores]))  # rounding must not break ties
+            best = int(np.argmax([round(each.auc, 4) for each in trials]))
+            if len(trials) > best + patience and any(np.ptp(each) for each in trials[best].scores):
+                break
+    return settings[best], trials[best]
 
 
 @dataclass(frozen=True)

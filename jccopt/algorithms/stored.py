@@ -29,4 +29,4 @@ CodeGrid: TypeAlias = Annotated[np.ndarray, _as_array(list[list[conint(ge=0, lt=
 
 def require(is_consistent: object, parts: str) -> None:
     if not is_consistent:
-        raise InputError(f"its {parts} do not fit together")
+        raise InputError(f"Its {parts} do not fit together.")

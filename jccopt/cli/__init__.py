@@ -9,12 +9,40 @@ from typing import Annotated, NoReturn
 import typer
 
 import jccopt
-from jccopt.cli import bounds, compare, explain, export, fit, generate, predict, select, solve, solvers
+from jccopt.cli import (
+    bounds,
+    compare,
+    evaluate,
+    explain,
+    export,
+    features,
+    fit,
+    generate,
+    predict,
+    select,
+    solve,
+    solvers,
+    study,
+)
 from jccopt.cli.output import say
 from jccopt.core.errors import InputError, JCCError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (solve, compare, fit, predict, explain, select, solvers, generate, export, bounds):
+for module in (
+    solve,
+    compare,
+    fit,
+    predict,
+    explain,
+    evaluate,
+    select,
+    features,
+    study,
+    solvers,
+    generate,
+    export,
+    bounds,
+):
     app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 

@@ -1,12 +1,12 @@
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from jccopt.cli import options as o
 from jccopt.cli.inputs import load_problem
-from jccopt.cli.output import as_json, print_table, status_line
-from jccopt.cli.results import exit_for, print_problem, result_rows
-from jccopt.core.text import number
+from jccopt.cli.output import as_json, check_report, print_table, status_line, write_report
+from jccopt.cli.results import exit_for, print_problem
 
 if TYPE_CHECKING:
     from jccopt.studies.comparison import Comparison
@@ -21,6 +21,7 @@ def compare(
         str | None, Option(metavar="NAME", help="The solver of ACC's rounds.  [default: auto]")
     ] = None,
     config: o.Config = None,
+    report: o.Report = None,
     json: o.Json = False,
     time_limit: o.TimeLimit = None,
     random_state: o.RandomState = None,
@@ -29,6 +30,7 @@ def compare(
     formulation: o.Formulation = None,
     n_starts: o.NStarts = None,
     n_jobs: o.NJobs = None,
+    cluster: o.Cluster = None,
     n_clusters: o.NClusters = None,
     l1_budget: o.L1Budget = None,
     positive_weight: o.PositiveWeight = None,
@@ -53,47 +55,37 @@ def compare(
         for method, solver in (("exact", exact_solver), ("acc", acc_solver))
     }
     problems = [load_problem(source, configured["problem"], flags) for source in sources]
+    check_report(report, *sources, config)
     comparisons: list[tuple[str, Comparison]] = []
     try:
-        for source, problem in zip(sources, problems, strict=True):
-            with status_line() as status:
-                comparison = jccopt.compare(
-                    problem, exact=settings["exact"], acc=settings["acc"], progress=status.show_solve
-                )
-            comparisons.append((source, comparison))
-            if not json:
-                _print_comparison(source, comparison)
-            exit_for(comparison.results.values())
+        with jccopt.on_cluster(cluster or configured["parallel"].get("cluster")):
+            for source, comparison in zip(sources, _each_compared(problems, settings), strict=True):
+                comparisons.append((source, comparison))
+                if not json:
+                    _print_comparison(source, comparison)
+                exit_for(comparison.results.values())
     finally:
         if json and comparisons:
             print(as_json([{"instance": source, **each.to_dict()} for source, each in comparisons]), end="")
+    seeds = {f"{method} settings": {"random_state": 0} | own for method, own in settings.items()}
+    write_report(dict(comparisons), report, flags | seeds)
+
+
+def _each_compared(problems: list[Any], settings: dict[str, Any]) -> Iterator["Comparison"]:
+    from jccopt.algorithms.workers import is_on_cluster
+    from jccopt.studies.comparison import compare, compare_many
+
+    if is_on_cluster() and len(problems) > 1:
+        yield from compare_many(problems, **settings)
+        return
+    for problem in problems:
+        with status_line() as status:
+            comparison = compare(problem, progress=status.show_solve, **settings)
+        yield comparison
 
 
 def _print_comparison(source: str, comparison: "Comparison") -> None:
-    from jccopt.studies.comparison import METHOD_NAMES
-
-    methods = list(comparison.results)
     print_problem(source, comparison.best.problem)
     print()
-    print_table(
-        [
-            ["", *(METHOD_NAMES[method] for method in methods)],
-            *result_rows(list(comparison.results.values())),
-            ["above optimum", *(_span(comparison.distance(method)) for method in methods)],
-            ["same clusters", *(number(comparison.agreement(method), ".1%") for method in methods)],
-        ]
-    )
-    print()
-    for method, result in comparison.results.items():
-        for note in result.notes:
-            print(f"{METHOD_NAMES[method]}: {note}")
-    print(comparison.conclusion, end="\n\n", flush=True)
-
-
-def _span(distance: tuple[float, float] | None) -> str:
-    if distance is None:
-        return "-"
-    least, most = distance
-    if most > 10 and most != least:
-        return f"{least:.2%} or more"
-    return f"{least:.2%}" if least == most else f"{least:.2%} to {most:.2%}"
+    print_table(comparison.table())
+    print("", *comparison.remarks(), comparison.conclusion, "", sep="\n", flush=True)

@@ -5,7 +5,7 @@ from typer import Option
 
 from jccopt.cli import options as o
 from jccopt.cli.inputs import TableFlags, model_settings
-from jccopt.cli.output import as_json, say, status_line
+from jccopt.cli.output import as_json, check_report, say, status_line, write_report
 from jccopt.core.text import counted
 
 
@@ -34,12 +34,15 @@ def fit(
     no_header: o.NoHeader = False,
     n_jobs: o.NJobs = None,
     random_state: o.RandomState = None,
+    cluster: o.Cluster = None,
+    report: o.Report = None,
     json: o.Json = False,
 ) -> None:
     """Fit a risk model to a table, save it and describe it."""
-    flags = TableFlags.among(locals())
+    given = dict(locals())
     from dataclasses import asdict
 
+    from jccopt.algorithms.workers import on_cluster
     from jccopt.estimators.pipelines import make_model
     from jccopt.io.files import check_output
     from jccopt.io.models import TableOrigin, check_can_be_saved, save_model
@@ -59,9 +62,11 @@ def fit(
     )
     pipeline.check_threshold()
     check_output(output, table)
+    check_report(report, table, output)
+    flags = TableFlags.among(given)
     features, outcome = flags.read(table)
     labels, pipeline.pos_label, positives = flags.labels(outcome, pipeline.takes_many_classes)
-    with status_line():
+    with on_cluster(cluster), status_line():
         pipeline.fit(features, labels)
     n_unnamed = features.shape[1] + 1 + len(set(drop or ())) if no_header else None
     pipeline.origin_ = TableOrigin(
@@ -81,3 +86,4 @@ def fit(
     if len(pipeline.classes_) == 2:
         hint = "; --threshold or --false-alarm-rate changes that" * (threshold is None and false_alarm_rate is None)
         say(f"It flags a risk of {pipeline.threshold_:.3g} or more{hint}.")
+    write_report(pipeline, report, given)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,7 +10,10 @@ from jccopt.core.errors import InputError
 
 def generate(
     kind: Annotated[
-        str, Argument(metavar="KIND", help="planted or counts, with clusters; variants or causal, tables only.")
+        str,
+        Argument(
+            metavar="KIND", help="planted or counts, with clusters; variants or causal, tables; events, a folder."
+        ),
     ] = "planted",
     output: Annotated[
         Path | None,
@@ -23,7 +26,7 @@ def generate(
     ] = None,
     n_positives: int | None = None,
     n_negatives: int | None = None,
-    n_rows: Annotated[int | None, Option(help="variants, causal: the patients.")] = None,
+    n_rows: Annotated[int | None, Option(help="variants, causal, events: the patients.")] = None,
     n_features: int | None = None,
     n_clusters: o.NClusters = None,
     shift: Annotated[float | None, Option(help="planted: how far each cluster lies from the negatives.")] = None,
@@ -37,12 +40,17 @@ def generate(
 
     from jccopt.core.checks import choice
     from jccopt.datasets import GENERATORS, Cohort
+    from jccopt.datasets.events import make_events
     from jccopt.io.files import check_output, write_text
     from jccopt.io.instances import instance_json
 
-    make = GENERATORS[choice("kind of cohort", kind, GENERATORS)]
+    makers: dict[str, Any] = {**GENERATORS, "events": make_events}
+    make = makers[choice("kind of cohort", kind, makers)]
     for name in sizes.keys() - signature(make).parameters:
         raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")
+    if kind == "events":
+        _write_events(make(**sizes), output)
+        return
     if output is not None:
         check_output(output)
     drawn = make(**sizes)
@@ -60,3 +68,16 @@ def generate(
 
         write_table(pd.DataFrame(drawn.rows).add_prefix("x").assign(outcome=drawn.outcome), output)
     say(f"Wrote {output}: {drawn.outcome.size:,} rows, {drawn.outcome.sum():,} of them positive.")
+
+
+def _write_events(tables: dict[str, Any], folder: Path | None) -> None:
+    from jccopt.ehr.spec import bundled_specs
+    from jccopt.io.files import write_text
+    from jccopt.io.table_writer import write_table
+
+    if folder is None or any((folder / name).exists() for name in [*tables, "spec.toml"]):
+        raise InputError("events are several files; name a new folder for them with -o.")
+    for name, table in tables.items():
+        write_table(table, folder / name)
+    write_text(folder / "spec.toml", bundled_specs()["generated"].read_text("utf-8"))
+    say(f"Wrote {', '.join(tables)} and spec.toml to {folder}.")

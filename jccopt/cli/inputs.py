@@ -35,22 +35,29 @@ class TableFlags:
 
     def read(self, path: str | Path) -> tuple["pd.DataFrame", "pd.Series"]:
         """The features and the target."""
+        return self.read_with(path, {})[:2]
+
+    def read_with(
+        self, path: str | Path, roles: Mapping[str, str], with_features: bool = True
+    ) -> tuple["pd.DataFrame", "pd.Series", dict[str, "pd.Series"]]:
+        """Also the column of each role, dropped or not. Only that of `by` may be a feature as well."""
         from jccopt.core.labels import find_columns
         from jccopt.io.files import reading
-        from jccopt.io.tables import read_table
+        from jccopt.io.tables import read_named_cells, typed_columns
 
-        table = read_table(
-            path,
-            header=not self.no_header,
-            missing=self.missing or (),
-            drop=self.drop or (),
-            categorical=self.categorical or (),
-        )
         with reading(path):
-            target = table.pop(*find_columns([self.target or ""], list(table.columns)))
-            if table.columns.empty:
+            cells = read_named_cells(Path(path), header=not self.no_header)
+            names, missing = cells.column_names, self.missing or ()
+            named = dict(
+                zip(["target", *roles], find_columns([self.target or "", *roles.values()], names), strict=True)
+            )
+            left_out = {*find_columns(self.drop or (), names), *(name for role, name in named.items() if role != "by")}
+            as_text = {*find_columns(self.categorical or (), names), named.get("group", "")}  # 007 and 7 may be two
+            kept = [name for name in names if with_features and name not in left_out]
+            if with_features and not kept:
                 raise InputError("The table has no column besides the target.")
-        return table, target
+            columns = {role: typed_columns(cells, [name], missing, as_text)[name] for role, name in named.items()}
+            return typed_columns(cells, kept, missing, as_text), columns.pop("target"), columns
 
     def positives(self, target: "pd.Series") -> tuple["np.ndarray", list[str]]:
         from jccopt.io.tables import binary_target

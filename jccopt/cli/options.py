@@ -11,6 +11,9 @@ Input = Annotated[
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings; flags override them.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 RandomState = Annotated[int | None, Option("--random-state", "--seed", help="The seed.  [default: 0]")]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page that can be sent on.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS|local", help="Work on a Dask cluster, which gets the data.")]
+Checkpoint = Annotated[Path | None, Option(metavar="FOLDER", help="Keep finished pieces here, and go on from them.")]
 NJobs = Annotated[int | None, Option(help="Cores to use; -1 for all.")]
 
 NClusters = Annotated[int | None, Option(help="Clusters of positives.")]

@@ -4,10 +4,12 @@ import json
 import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jccopt.core.errors import InputError
 from jccopt.core.text import aligned, number, printable
 
 if TYPE_CHECKING:
@@ -26,6 +28,37 @@ def as_json(content: Any) -> str:
 
 def print_table(rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> None:
     print(aligned(rows, left))
+
+
+def check_report(path: Path | None, *others: str | Path | None) -> None:
+    """Before the work starts. `others` are the command's inputs and outputs."""
+    if path is not None:
+        from jccopt.io.files import check_output
+
+        if path.suffix.lower() not in (".html", ".htm") or path in others:
+            raise InputError(f"{path}: A report needs a name of its own that ends in .html.")
+        check_output(path, *others)
+
+
+def write_report(result: Any, path: Path | None, flags: Mapping[str, Any]) -> None:
+    """Files are recorded by name, without the folders that they lie in."""
+    if path is not None:
+        from jccopt import reports
+
+        def shown(value: Any) -> Any:
+            if isinstance(value, list):
+                return ", ".join(str(shown(each)) for each in value)
+            return value.name if isinstance(value, Path) else value
+
+        if isinstance(result, dict) and len({Path(name).name for name in result}) == len(result):
+            result = {Path(name).name: each for name, each in result.items()}
+        unrecorded = ("report", "json", "cluster", "checkpoint", "sources", "output")
+        reports.write_report(
+            result,
+            path,
+            {name: shown(value) for name, value in flags.items() if value is not None and name not in unrecorded},
+        )
+        say(f"Wrote {path}.")
 
 
 class StatusLine(logging.Handler):

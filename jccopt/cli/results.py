@@ -1,6 +1,6 @@
 """Results of solves, as people read them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import typer
@@ -17,27 +17,6 @@ SHOWN_WEIGHTS = 6
 
 def print_problem(source: str, problem: "JCCProblem") -> None:
     print(f"{printable(source)}: {problem.summary}")
-
-
-def result_rows(results: Sequence["Result"]) -> list[list[str]]:
-    """One row per field, with a column for each result."""
-    from jccopt.core.problem import TERMS
-
-    return [
-        ["solver", *(result.solver for result in results)],
-        ["status", *(result.status for result in results)],
-        ["objective", *(number(result.objective) for result in results)],
-        *(
-            [
-                f"  {term.replace('_', ' ')}",
-                *(number(result.terms[term] if result.terms else None) for result in results),
-            ]
-            for term in TERMS
-        ),
-        ["lower bound", *(number(result.lower_bound) for result in results)],
-        ["gap", *(number(result.gap, ".4%") for result in results)],
-        ["seconds", *(number(result.seconds, ".3f") for result in results)],
-    ]
 
 
 def print_clusters(result: "Result") -> None:

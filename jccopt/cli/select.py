@@ -4,8 +4,7 @@ from typer import Option
 
 from jccopt.cli import options as o
 from jccopt.cli.inputs import TableFlags
-from jccopt.cli.output import as_json, print_table, say, status_line
-from jccopt.core.text import listed
+from jccopt.cli.output import as_json, check_report, print_table, say, status_line, write_report
 
 
 def select(
@@ -24,16 +23,19 @@ def select(
     no_header: o.NoHeader = False,
     n_jobs: o.NJobs = None,
     random_state: o.RandomState = None,
+    report: o.Report = None,
     json: o.Json = False,
 ) -> None:
     """Choose the columns that say most about the target and least about each other, by HSIC Lasso."""
-    flags = TableFlags.among(locals())
+    given = dict(locals())
     import warnings
 
     from jccopt.estimators.hsic import HSICLasso
     from jccopt.estimators.preprocessing import TablePreprocessor
     from jccopt.io.tables import class_labels
 
+    check_report(report, table)
+    flags = TableFlags.among(given)
     selector = HSICLasso(n_features, penalty=penalty, block_size=block_size, covariates=covariates)
     selector.set_params(**o.given(solver=solver, n_jobs=n_jobs, random_state=random_state))
     features, outcome = flags.read(table)
@@ -50,9 +52,6 @@ def select(
     if json:
         print(as_json({"penalty": selector.penalty_, "selected": chosen}), end="")
     else:
-        rows = (
-            [each["feature"], f"{each['weight']:.4f}", f"{each['relevance']:.4f}", listed(each["stands_for"], 8)]
-            for each in chosen
-        )
-        print_table([["feature", "weight", "relevance", "stands for"], *rows], left=(0, 3))
+        print_table(selector.table(), left=(0, 3))
         print(f"\nSelected {len(chosen):,} of {features.shape[1]:,} columns, at a penalty of {selector.penalty_:.3g}.")
+    write_report(selector, report, given)

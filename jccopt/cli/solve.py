@@ -7,7 +7,7 @@ from typer import Option
 from jccopt.cli import options as o
 from jccopt.cli.inputs import load_problem
 from jccopt.cli.output import as_json, print_table, status_line
-from jccopt.cli.results import exit_for, print_clusters, print_problem, result_rows
+from jccopt.cli.results import exit_for, print_clusters, print_problem
 from jccopt.core.errors import InputError
 
 
@@ -26,6 +26,7 @@ def solve(
     search: Annotated[str | None, Option(metavar="improved|paper", help="ACC's search.  [default: improved]")] = None,
     n_starts: o.NStarts = None,
     n_jobs: o.NJobs = None,
+    cluster: o.Cluster = None,
     n_clusters: o.NClusters = None,
     l1_budget: o.L1Budget = None,
     positive_weight: o.PositiveWeight = None,
@@ -43,6 +44,7 @@ def solve(
     from jccopt.core.checks import choice
     from jccopt.io.config import KEYS, load_config
     from jccopt.io.files import check_output, write_text
+    from jccopt.studies.comparison import result_rows
 
     choice("method", method, ("exact", "acc"))
     configured = load_config(config)
@@ -53,7 +55,7 @@ def solve(
     if output:
         check_output(output, source, config)
     run = jccopt.solve_exact if method == "exact" else jccopt.solve_acc
-    with status_line() as status:
+    with jccopt.on_cluster(cluster or configured["parallel"].get("cluster")), status_line() as status:
         result = run(problem, progress=partial(status.show_solve, method), **o.overridden(configured[method], flagged))
 
     if output:

@@ -30,7 +30,11 @@ class Monitor:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in another process keeps the clock, and reports to nobody."""
-        return {**vars(self), "_progress": None, "trace": []}
+        return {**vars(self), "_progress": None, "trace": [], "_started": time.time() - self.seconds}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Only the wall clock means the same on another machine."""
+        vars(self).update(state, _started=state["_started"] - time.time() + time.perf_counter())
 
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import SupportsInt
 
 
 def printable(text: object) -> str:
@@ -20,12 +21,27 @@ def aligned(rows: Iterable[Sequence[object]], left: Sequence[int] = (0,), indent
     return "\n".join((indent + line).rstrip() for line in lines)
 
 
+class Told:
+    """Something that is shown as titled tables and remarks, in a terminal and in a report alike."""
+
+    def tables(self) -> dict[str, list[list[str]]]:
+        """Each with its header first."""
+        return {}
+
+    def remarks(self) -> list[str]:
+        return []
+
+    def __str__(self) -> str:
+        tables = (f"{printable(title)}:\n{aligned(table, indent='  ')}" for title, table in self.tables().items())
+        return "\n\n".join([*tables, "\n".join(map(printable, self.remarks()))])
+
+
 def number(value: float | None, style: str = ".6g") -> str:
     return "-" if value is None else format(value, style)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}{'' if int(count) == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int) -> str:

@@ -10,8 +10,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
 from jccopt.algorithms.basis import Basis
-from jccopt.algorithms.held_out import Calibration, HeldOut, calibrate, inner_splits, progress, spread
-from jccopt.core.checks import Floats, Ints
+from jccopt.algorithms.held_out import Calibration, HeldOut, Split, best_setting, calibrate, inner_splits
+from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
 from jccopt.estimators.base import RiskClassifier, seeded
 
@@ -48,19 +48,17 @@ class RBFClassifier(RiskClassifier):
             )
         basis = Basis(rows, is_positive, np.zeros(rows.shape[1], bool))
         scaled, splits = basis.apply(rows), inner_splits(is_positive, seeded(self.random_state), repeats=1)
-        gamma, trials = 1 / max(basis.variance.sum(), 1.0), list[HeldOut]()
+        gamma = 1 / max(basis.variance.sum(), 1.0)
         candidates = [
             SVC(C=C, gamma=gamma * width, class_weight="balanced")
             for C, width in ((0.3, 1), (3, 1), (1, 0.2), (10, 0.2))
         ]
-        for candidate in candidates:
-            progress(f"Trying setting {len(trials) + 1} of {len(candidates)}")
-            scores = spread(_test_scores, ((candidate, scaled, is_positive, *split) for split in splits), self.n_jobs)
-            trials.append(HeldOut([is_positive[test] for _, test in splits], scores))
-        best = int(np.argmax([each.auc for each in trials]))
-        calibration = calibrate(trials[best], is_positive.sum(), (~is_positive).sum())
-        return BlackBox(basis, candidates[best].fit(scaled, is_positive), calibration), trials[best]
+        data = scaled, is_positive, splits
+        svm, held_out = best_setting(_test_scores, data, candidates, splits, is_positive, self.n_jobs, len(candidates))
+        calibration = calibrate(held_out, is_positive.sum(), (~is_positive).sum())
+        return BlackBox(basis, svm.fit(scaled, is_positive), calibration), held_out
 
 
-def _test_scores(classifier: Any, rows: Floats, is_positive: np.ndarray, train: Ints, test: Ints) -> Floats:
-    return clone(classifier).fit(rows[train], is_positive[train]).decision_function(rows[test])
+def _test_scores(data: tuple[Floats, np.ndarray, list[Split]], svm: SVC, fold: int) -> Floats:
+    rows, is_positive, (train, test) = data[0], data[1], data[2][fold]
+    return clone(svm).fit(rows[train], is_positive[train]).decision_function(rows[test])

@@ -13,6 +13,7 @@ from jccopt.core.errors import InputError
 from jccopt.core.labels import category_key, fold, is_missing_marker
 
 MOST_CATEGORIES = 50
+IDENTIFIER = "it looks like an identifier"
 MISSING, OTHER = "(missing)", "(other)"
 _ID_WORDS = {"id", "ids", "identifier", "key", "nbr", "mrn", "ssn", "uuid", "index", "row", "unnamed", "eid"}
 _PERSON_WORDS = {"patient", "subject", "person", "participant", "mrn", "ssn", "encounter", "record"}
@@ -109,7 +110,7 @@ def learn_column(name: str, column: pd.Series, is_kept: bool) -> Column:
     words = set(re.findall(r"[a-z]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])|(?i:(?<=patient)|(?<=subject))", " ", name))))
     values = None if isinstance(column.dtype, pd.CategoricalDtype) else _as_numbers(column)
     if not is_kept and _is_identifier(words, column, values):
-        return DroppedColumn(name, "it looks like an identifier")
+        return DroppedColumn(name, IDENTIFIER)
     if values is None or (not is_kept and words & {"id", "code"} and _are_whole(values[~np.isnan(values)])):
         return _learn_categories(name, column, least)
     present = values[~np.isnan(values)]

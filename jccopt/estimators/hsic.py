@@ -26,6 +26,7 @@ from jccopt.algorithms.levels import is_discrete, is_numeric, value_levels
 from jccopt.core import checks
 from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
+from jccopt.core.text import listed
 from jccopt.estimators.base import (
     checked_target,
     feature_mask,
@@ -166,6 +167,14 @@ class HSICLasso(SelectorMixin, BaseEstimator):
             }
             for at in self.ranking_
         ]
+
+    def table(self) -> list[list[str]]:
+        """The summary as text, with its header first."""
+        rows = (
+            [each["feature"], f"{each['weight']:.4f}", f"{each['relevance']:.4f}", listed(each["stands_for"], 8)]
+            for each in self.summary()
+        )
+        return [["feature", "weight", "relevance", "stands for"], *rows]
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -1,7 +1,7 @@
 """The estimators that end in one linear classifier per cluster, and the linear baselines among them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from jccopt.algorithms.basis import Basis
-from jccopt.algorithms.held_out import Calibration, HeldOut, calibrate, inner_splits, progress, spread
-from jccopt.algorithms.linear_risk import SHARPNESS, ClusterRule, LinearRisk, profiles
+from jccopt.algorithms.held_out import Calibration, HeldOut, Split, best_setting, calibrate, inner_splits
+from jccopt.algorithms.linear_risk import SHARPNESS, ClusterRule, LinearRisk, Planes, profiles
 from jccopt.algorithms.svm import solve_svm
 from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints, Matrix
@@ -94,7 +94,7 @@ METHODS: dict[str, Callable[[Floats, np.ndarray, float, int], tuple[Floats, Floa
     "linear-svm": _linear_svm,
     "slsvm": _slsvm,
 }
-STRENGTHS = np.geomspace(1, 3**10, 11)  # of the data against the penalty
+STRENGTHS = [3.0**power for power in range(11)]  # of the data against the penalty
 PATIENCE = 3
 
 
@@ -122,28 +122,32 @@ class TunedLinearClassifier(LinearRiskClassifier):
         checks.choice("method", self.method, METHODS)
         checks.integer("n_clusters", self.n_clusters, 1, 100)
         generator, basis = seeded(self.random_state), Basis(rows, is_positive, np.zeros(rows.shape[1], bool))
-        splits, seed, scaled = inner_splits(is_positive, generator), int(generator.integers(2**31)), basis.apply(rows)
-        classes, trials = [is_positive[test] for _, test in splits], list[HeldOut]()
+        splits = inner_splits(is_positive, generator)
+        task = _Task(
+            self.method, self.n_clusters, basis.apply(rows), is_positive, splits, int(generator.integers(2**31))
+        )
         with single_threaded_blas(rows):
-            for strength in STRENGTHS:
-                progress(f"Trying penalty {len(trials) + 1} of at most {STRENGTHS.size}")
-                jobs = (
-                    (self.method, self.n_clusters, scaled, is_positive, train, strength, seed) for train, _ in splits
-                )
-                rules = [ClusterRule(basis.in_user_units(*each)) for each in spread(_fit_groups, jobs, self.n_jobs)]
-                scores = [rule.scores(rows[test]).round(6) for rule, (_, test) in zip(rules, splits, strict=True)]
-                trials.append(HeldOut(classes, scores))
-                best = int(np.argmax([round(each.auc, 4) for each in trials]))
-                if len(trials) > best + PATIENCE and trials[best].auc > 0.5:
-                    break
-            everyone = np.arange(len(rows))
-            weights = _fit_groups(self.method, self.n_clusters, scaled, is_positive, everyone, STRENGTHS[best], seed)
-        return linear_risk(rows, is_positive, ClusterRule(basis.in_user_units(*weights)), trials[best]), trials[best]
+            strength, held_out = best_setting(_test_scores, task, STRENGTHS, splits, is_positive, self.n_jobs, PATIENCE)
+            weights = _fit_groups(task, np.arange(len(rows)), strength)
+        return linear_risk(rows, is_positive, ClusterRule(basis.in_user_units(*weights)), held_out), held_out
 
 
-def _fit_groups(
-    method: str, n_groups: int, rows: Floats, is_positive: np.ndarray, train: Ints, strength: float, seed: int
-) -> tuple[Floats, Floats]:
+class _Task(NamedTuple):
+    method: str
+    n_groups: int
+    rows: Floats
+    is_positive: np.ndarray
+    splits: list[Split]
+    seed: int
+
+
+def _test_scores(task: _Task, strength: float, fold: int) -> Floats:
+    train, test = task.splits[fold]
+    return ClusterRule(Planes(*_fit_groups(task, train, strength))).scores(task.rows[test])
+
+
+def _fit_groups(task: _Task, train: Ints, strength: float) -> tuple[Floats, Floats]:
+    method, n_groups, rows, is_positive, _, seed = task
     positives, negatives = train[is_positive[train]], train[~is_positive[train]]
     labels = np.zeros(positives.size, int)
     if n_groups > 1:

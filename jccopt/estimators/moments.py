@@ -15,7 +15,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from jccopt.algorithms.held_out import Calibration, HeldOut, calibrate, inner_splits, progress, spread
+from jccopt.algorithms.held_out import Calibration, HeldOut, best_setting, calibrate, inner_splits, progress
 from jccopt.algorithms.moments import MomentRisk, UnitScale, powers, unit_scale
 from jccopt.core import checks
 from jccopt.core.checks import Floats
@@ -174,30 +174,15 @@ class MomentClassifier(RiskClassifier):
         has_moments = checks.choice("feature set", self.features, ("moments", "selected", "all")) == "moments"
         given = ORDERS if self.order == "auto" else [checks.integer('order, unless "auto",', self.order, 1, MOST_ORDER)]
         orders = given if has_moments else [0]
-        generator, trials = seeded(self.random_state), list[HeldOut]()
+        generator = seeded(self.random_state)
         splits, seed = inner_splits(is_positive, generator, repeats=1), int(generator.integers(2**31))
         with single_threaded_blas(rows), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             prepared = [self._inputs(rows[train], is_positive[train], max(orders)) for train, _ in splits]
-            values = (
-                [each.apply(rows) for each in prepared]
-                if self.features != "all"
-                else [prepared[0].apply(rows)] * len(splits)
-            )
-            for order in orders:
-                progress(f"Fitting the folds{f' with order {order}' * has_moments}")
-                jobs = (
-                    (self.head, each[:, : order or None], is_positive, *split, seed)
-                    for each, split in zip(values, splits, strict=True)
-                )
-                trials.append(
-                    HeldOut([is_positive[test] for _, test in splits], spread(_test_scores, jobs, self.n_jobs))
-                )
-                best = int(np.argmax([round(each.auc, 3) for each in trials]))
-                if len(trials) > best + 2:
-                    break
-            inputs = self._inputs(rows, is_positive, orders[best])
+            data = self.head, [each.apply(rows) for each in prepared], is_positive, splits, seed
+            order, held_out = best_setting(_test_scores, data, orders, splits, is_positive, self.n_jobs, patience=2)
+            inputs = self._inputs(rows, is_positive, order)
             head = _fit_head(self.head, inputs.apply(rows), is_positive, seed)
-        self.order_, held_out = orders[best] or None, trials[best]
+        self.order_ = order or None
         calibration = calibrate(held_out, is_positive.sum(), (~is_positive).sum())
         if self.head != "logistic":
             return _OpaqueRisk(inputs, head, calibration), held_out
@@ -220,5 +205,7 @@ class MomentClassifier(RiskClassifier):
         return inputs._replace(centre=centre, deviation=deviation)
 
 
-def _test_scores(head: str, values: Floats, is_positive: np.ndarray, train: Any, test: Any, seed: int) -> Floats:
+def _test_scores(data: tuple[Any, ...], order: int, fold: int) -> Floats:
+    head, by_fold, is_positive, splits, seed = data
+    values, (train, test) = by_fold[fold][:, : order or None], splits[fold]
     return _scores(_fit_head(head, values[train], is_positive[train], seed), values[test])

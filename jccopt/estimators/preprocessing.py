@@ -15,7 +15,7 @@ from jccopt.core import checks
 from jccopt.core.errors import InputError
 from jccopt.core.labels import find_columns
 from jccopt.core.text import listed
-from jccopt.estimators.columns import MISSING, CategoryColumn, DroppedColumn, NumberColumn, learn_column
+from jccopt.estimators.columns import IDENTIFIER, MISSING, CategoryColumn, DroppedColumn, NumberColumn, learn_column
 
 SOURCES = "jccopt.sources"  # in a frame's attrs: the table column behind each feature
 MOST_CELLS = 1_000_000_000
@@ -71,6 +71,10 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     @property
     def used_columns(self) -> list[NumberColumn | CategoryColumn]:
         return [column for column in self.columns_ if not isinstance(column, DroppedColumn)]
+
+    @property
+    def identifiers(self) -> list[str]:
+        return [each.name for each in self.columns_ if isinstance(each, DroppedColumn) and each.reason == IDENTIFIER]
 
     @property
     def feature_names_in_(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from jccopt.core.problem import SETTINGS
 from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.io.files import ENCODING, reading
 
-KEYS = {"problem": SETTINGS, "exact": ExactSettings.names(), "acc": ACCSettings.names()}
+KEYS = {"problem": SETTINGS, "exact": ExactSettings.names(), "acc": ACCSettings.names(), "parallel": ("cluster",)}
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
@@ -36,6 +36,8 @@ def load_config(path: str | Path | None) -> dict[str, dict[str, Any]]:
             for key in settings:
                 checks.choice(f"[{section}] key", key, KEYS[section])
             config[section] = settings
+        if not isinstance(config["parallel"].get("cluster", ""), str):
+            raise InputError('cluster must be the address of a Dask scheduler, or "local".')
         ExactSettings.of(config["exact"])
         ACCSettings.of(config["acc"])
     return config

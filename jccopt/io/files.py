@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from jccopt.core.errors import InputError
+from jccopt.core.errors import InputError, alternatives
 
 ENCODING = "utf-8-sig"
 
@@ -48,11 +48,32 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return content
 
 
-def first_problem(error: Any) -> str:
-    """A pydantic error as one sentence."""
-    problem = error.errors()[0]
-    place = ".".join(map(str, problem["loc"])) or "the top"
-    return f"At {place}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}."
+def validated(schema: Any, content: dict[str, Any]) -> Any:
+    """`content` as the pydantic model `schema`, or its first fault in one sentence."""
+    from pydantic import ValidationError
+
+    try:
+        return schema.model_validate(content)
+    except ValidationError as error:
+        faults = error.errors()
+        fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
+        place = ".".join(map(str, fault["loc"])) or "the top"
+        if fault["type"] == "extra_forbidden":
+            keys = _keys_beside(schema, fault["loc"])
+            raise InputError(f"Unknown key {place!r}.{alternatives(fault['loc'][-1], keys) if keys else ''}") from None
+        raise InputError(f"At {place}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}.") from None
+
+
+def _keys_beside(schema: Any, place: tuple[Any, ...]) -> list[str]:
+    """The keys of the innermost model on the way to `place`."""
+    for step in place[:-1]:
+        kinds = [schema.model_fields[step].annotation] if step in schema.model_fields else []
+        while kinds and not hasattr(kinds[0], "model_fields"):
+            kinds = [*get_args(kinds[0]), *kinds[1:]]
+        if not kinds and step in schema.model_fields:
+            return []
+        schema = kinds[0] if kinds else schema
+    return list(schema.model_fields)
 
 
 def check_output(path: Path, *inputs: str | Path | None) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 from sklearn.utils.validation import check_is_fitted
 
 from jccopt import __version__
@@ -20,7 +20,7 @@ from jccopt.core import checks
 from jccopt.core.errors import InputError
 from jccopt.estimators.columns import Column
 from jccopt.estimators.pipelines import RECIPES, RiskPipeline, make_model
-from jccopt.io.files import first_problem, read_json_object, reading, write_text
+from jccopt.io.files import read_json_object, reading, validated, write_text
 
 FORMAT = 1
 Label = bool | int | float | str
@@ -106,11 +106,9 @@ def load_model(path: str | Path) -> RiskPipeline:
                 f"Its format is {content['format']!r}, and this release reads format {FORMAT}; upgrade jccopt."
             )
         try:
-            return _pipeline(ModelFile.model_validate(content))
-        except ValidationError as error:
-            raise InputError(f"The model file is damaged. {first_problem(error)}") from None
+            return _pipeline(validated(ModelFile, content))
         except InputError as error:
-            raise InputError(f"The model file is damaged: {error}".rstrip(".") + ".") from None
+            raise InputError(f"The model file is damaged. {error}") from None
 
 
 def _pipeline(content: ModelFile) -> RiskPipeline:

@@ -39,6 +39,18 @@ def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as
     return pd.Series(np.where(np.isin(numbers, numeric_markers), np.nan, numbers)[codes])
 
 
+def parse_measurements(name: str, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers among results of mixed kinds, with NaN for the rest; and which of those are words, not gaps."""
+    values = [text if _is_number(text) else None for text in texts]
+    numbers = _written_numbers(name, values, np.arange(len(values)))
+    assert numbers is not None
+    return numbers, np.isnan(numbers) & np.array([fold(text) not in MISSING_MARKERS for text in texts], bool)
+
+
+def _is_number(text: str | None) -> bool:
+    return text is not None and any(each.fullmatch(text) for each in (_PLAIN, *(style[0] for style in _STYLES)))
+
+
 def _plain_numbers(spellings: pa.Array) -> np.ndarray | None:
     """The quick way, for a column that needs no cleaning."""
     try:
@@ -73,8 +85,7 @@ def _written_numbers(name: str, values: list[str | None], codes: np.ndarray) -> 
 
 def _refuse_stray_text(name: str, values: list[str | None], codes: np.ndarray) -> None:
     """A few words among measurements would turn them all into categories without anyone noticing."""
-    patterns = (_PLAIN, *(style[0] for style in _STYLES))
-    is_number = np.array([text is not None and any(each.fullmatch(text) for each in patterns) for text in values])
+    is_number = np.array([*map(_is_number, values)])
     is_word = np.array([text is not None for text in values]) & ~is_number
     words = [text for text, word in zip(values, is_word, strict=True) if word and text]
     n_numbers, n_words = is_number[codes].sum(), is_word[codes].sum()

@@ -1,9 +1,12 @@
 """Writing a table, in the format that its name asks for."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from jccopt.core.errors import InputError
 from jccopt.io.files import replacing
@@ -16,13 +19,21 @@ def check_table_name(path: Path) -> None:
         raise InputError(f"{path}: A table's name must end in {', '.join(SUFFIXES)}.")
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
+    """A table, or its pieces one below the other."""
     check_table_name(path)
+    pieces, suffix = iter([table] if isinstance(table, pd.DataFrame) else table), path.suffix.lower()
     with replacing(path) as scratch:
-        if path.suffix.lower() == ".parquet":
-            table.to_parquet(scratch, index=False)
-        else:
-            inert_table(table).to_csv(scratch, index=False, sep="\t" if path.suffix.lower() == ".tsv" else ",")
+        if suffix == ".parquet":
+            first = pa.Table.from_pandas(next(pieces), preserve_index=False)
+            with parquet.ParquetWriter(scratch, first.schema) as writer:
+                writer.write_table(first)
+                for piece in pieces:
+                    writer.write_table(pa.Table.from_pandas(piece, first.schema, preserve_index=False))
+            return
+        for at, piece in enumerate(pieces):
+            separator = "\t" if suffix == ".tsv" else ","
+            inert_table(piece).to_csv(scratch, index=False, sep=separator, header=not at, mode="a" if at else "w")
 
 
 def inert_table(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Exact JCC beside ACC."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import permutations
@@ -10,13 +10,15 @@ import numpy as np
 
 from jccopt.algorithms.acc import solve_acc
 from jccopt.algorithms.exact import solve_exact
+from jccopt.algorithms.workers import Workers
 from jccopt.core import checks
 from jccopt.core.checks import Ints
 from jccopt.core.gap import FLOOR, is_closed
 from jccopt.core.monitor import Progress
-from jccopt.core.problem import JCCProblem
+from jccopt.core.problem import TERMS, JCCProblem
 from jccopt.core.result import Result
 from jccopt.core.settings import ACCSettings, ExactSettings
+from jccopt.core.text import number
 from jccopt.solvers import registry
 
 METHOD_NAMES = {"exact": "exact", "acc": "improved ACC", "acc-paper": "published ACC"}
@@ -75,6 +77,17 @@ class Comparison:
         ]
         return "; ".join([f"The optimum is {upper:.6g}, proved by {self.best.solver}", *verdicts]) + "."
 
+    def table(self) -> list[list[str]]:
+        return [
+            ["", *(METHOD_NAMES[method] for method in self.results)],
+            *result_rows(list(self.results.values())),
+            ["above optimum", *(_span(self.distance(method)) for method in self.results)],
+            ["same clusters", *(number(self.agreement(method), ".1%") for method in self.results)],
+        ]
+
+    def remarks(self) -> list[str]:
+        return [f"{METHOD_NAMES[method]}: {note}" for method, result in self.results.items() for note in result.notes]
+
     def to_dict(self) -> dict[str, Any]:
         results = {
             method: result.to_dict() | {"distance": self.distance(method), "agreement": self.agreement(method)}
@@ -122,6 +135,16 @@ def compare(
     return Comparison(results)
 
 
+def compare_many(problems: Sequence[JCCProblem], n_jobs: int | None = None, **settings: Any) -> list[Comparison]:
+    """`compare` for each problem, spread over processes or a cluster."""
+    with Workers(settings, n_jobs, prefer="processes") as workers:
+        return workers.map(_compare_with, [(problem,) for problem in problems])
+
+
+def _compare_with(settings: dict[str, Any], problem: JCCProblem) -> Comparison:
+    return compare(problem, **settings)
+
+
 def agreement(labels: Ints, reference: Ints) -> float:
     """The largest share of equal labels under any renumbering of the clusters."""
     size = int(max(labels.max(), reference.max())) + 1
@@ -132,3 +155,31 @@ def agreement(labels: Ints, reference: Ints) -> float:
     from scipy.optimize import linear_sum_assignment
 
     return float(shared[linear_sum_assignment(shared, maximize=True)].sum() / labels.size)
+
+
+def result_rows(results: Sequence[Result]) -> list[list[str]]:
+    """One row per field, with a column for each result."""
+    return [
+        ["solver", *(result.solver for result in results)],
+        ["status", *(result.status for result in results)],
+        ["objective", *(number(result.objective) for result in results)],
+        *(
+            [
+                f"  {term.replace('_', ' ')}",
+                *(number(result.terms[term] if result.terms else None) for result in results),
+            ]
+            for term in TERMS
+        ),
+        ["lower bound", *(number(result.lower_bound) for result in results)],
+        ["gap", *(number(result.gap, ".4%") for result in results)],
+        ["seconds", *(number(result.seconds, ".3f") for result in results)],
+    ]
+
+
+def _span(distance: tuple[float, float] | None) -> str:
+    if distance is None:
+        return "-"
+    least, most = distance
+    if most > 10 and most != least:
+        return f"{least:.2%} or more"
+    return f"{least:.2%}" if least == most else f"{least:.2%} to {most:.2%}"

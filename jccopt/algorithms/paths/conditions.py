@@ -33,12 +33,11 @@ class Conditions:
         every_level = np.arange(sizes.max())
         self.equalities = np.where(every_level < sizes[:, None], self._offsets[:-1, None] + every_level, -1)
 
-        self.members = np.empty((self._offsets[-1], self.class_of_word.size), np.uint64)
-        for level in every_level.tolist():
+        self.members = np.zeros((self._offsets[-1], self.class_of_word.size), np.uint64)
+        for level in range(int(codes.max()) + 1):
             columns = np.flatnonzero(sizes > level)
-            self.members[self._offsets[columns] + level] = self.packed(
-                (codes if columns.size == len(codes) else codes[columns]) == level
-            )
+            offered = codes if columns.size == len(codes) else codes[columns]
+            self.members[self._offsets[columns] + level] = self.packed(offered == level)
         for column in np.flatnonzero(self.n_cuts):
             n_cuts, first = self.n_cuts[column], self._offsets[column]
             below = np.bitwise_or.accumulate(self.members[first : first + n_cuts + 1])

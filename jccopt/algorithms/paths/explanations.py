@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from jccopt.core.checks import Floats, Ints
-from jccopt.core.text import aligned, printable
+from jccopt.core.text import Told, aligned, printable
 
 SHOWN = 8
 
@@ -91,18 +91,18 @@ Explanation: TypeAlias = RuleExplanation | EnsembleExplanation
 
 
 @dataclass(frozen=True)
-class PathsDescription:
+class PathsDescription(Told):
     method: str
     class_sizes: dict[str, int]
     mean_length: float
     longest: float
 
-    def __str__(self) -> str:
+    def remarks(self) -> list[str]:
         classes = ", ".join(f"{size:,} with {name}" for name, size in self.class_sizes.items())
         lengths = (
             f"Training rows get paths of {self.mean_length:.1f} conditions on average, {self.longest:.3g} at most."
         )
-        return printable(f"{self.method}, from {sum(self.class_sizes.values()):,} rows ({classes}). {lengths}")
+        return [f"{self.method}, from {sum(self.class_sizes.values()):,} rows ({classes}).", lengths]
 
 
 def describe(

@@ -238,8 +238,10 @@ def fit_paths(
     levels: list[Levels], codes: np.ndarray, classes: Ints, criterion: str, n_paths: int, generator: Generator
 ) -> Paths:
     """The rows are kept in an order that depends on their values and the seed alone."""
-    fingerprints = np.einsum("c,cr->r", generator.integers(2**31, size=len(codes), dtype=np.int32), codes)
-    seed, sizes = int(generator.integers(2**31)), np.bincount(classes)
+    seed, sizes, varies = int(generator.integers(2**31)), np.bincount(classes), np.ptp(codes, axis=1) > 0
+    weights = np.zeros(len(codes), np.int32)
+    weights[varies] = generator.integers(2**31, size=varies.sum())
+    fingerprints = np.einsum("c,cr->r", weights, codes)
     by_class = np.split(np.lexsort((fingerprints, classes)), sizes.cumsum()[:-1])
     order = np.concatenate([np.random.default_rng([seed, rows.size]).permutation(rows) for rows in by_class])
     rule: Literal["bayes", "entropy"] = "bayes" if criterion == "bayes" else "entropy"

@@ -1,0 +1,161 @@
+"""Columns of CSV and Parquet files of any size, joined and streamed by DuckDB."""
+
+import csv
+import glob
+import gzip
+import io
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from jccopt.core.errors import InputError
+from jccopt.core.labels import find_columns, fold
+from jccopt.io.files import ENCODING, reading
+from jccopt.io.table_layout import SAMPLE_ROWS, find_separator, find_start
+
+BATCH_ROWS = 1_000_000
+HEAD_CHARACTERS = 500_000
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+@contextmanager
+def database() -> Iterator[duckdb.DuckDBPyConnection]:
+    """It downloads nothing, and spills only to a private folder."""
+    with tempfile.TemporaryDirectory() as scratch:
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "temp_directory": scratch,
+            "memory_limit": "2GB",
+        }
+        with duckdb.connect(config=settings) as connection:
+            connection.execute("SET enable_progress_bar = false; SET streaming_buffer_size = '100MB'")
+            yield connection
+
+
+def _matches(pattern: str, folder: Path) -> list[str]:
+    return [pattern] if (folder / pattern).is_file() else sorted(glob.glob(pattern, root_dir=folder, recursive=True))
+
+
+def exists(patterns: Sequence[str], folder: Path) -> bool:
+    return any(_matches(pattern, folder) for pattern in patterns)
+
+
+def find_files(patterns: Sequence[str], folder: Path) -> list[Path]:
+    found = []
+    for pattern in patterns:
+        if not (matches := _matches(pattern, folder)):
+            raise InputError(f"{folder / pattern}: No such file.")
+        found += [folder / each for each in matches]
+    return list(dict.fromkeys(found))
+
+
+class Relation:
+    """One file, with the columns of others joined to it. Every column reads as trimmed text, or NULL."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+        self._connection, self.path = connection, path
+        with reading(path), _explained():
+            source, self._columns = self._open(path)
+        self._from = f"{source} t"
+
+    def _open(self, path: Path, alias: str = "t") -> tuple[str, dict[str, str]]:
+        """The file in SQL, and each column's text by its name."""
+        location = literal(glob.escape(str(path.resolve())))
+        if path.suffix.lower() in (".parquet", ".pq"):
+            described = self._connection.execute(f"DESCRIBE FROM read_parquet({location})").fetchall()
+            texts = {name: _as_text(f"{alias}.{_quoted(name)}", kind) for name, kind, *_ in described}
+            return f"read_parquet({location})", texts
+        if path.suffix.lower() in (".xlsx", ".xls", ".zip", ".bz2", ".xz"):
+            raise InputError("Events are read from CSV, gzipped CSV or Parquet; save the table as one of those.")
+        options, names = _layout(path)
+        columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(names)))
+        texts = {name: _as_text(f"{alias}.c{at}", "VARCHAR") for at, name in enumerate(names) if name}
+        return f"read_csv({location}, {options}, columns={{{columns}}})", texts
+
+    def join(self, paths: list[Path], on: Sequence[str]) -> None:
+        """The own file's columns win where names are alike."""
+        alias, parts = f"j{len(self._from)}", []
+        with reading(paths[0]), _explained():
+            for path in paths:
+                source, columns = self._open(path)
+                parts.append(
+                    f"SELECT {', '.join(f'{text} AS {_quoted(name)}' for name, text in columns.items())} "
+                    f"FROM {source} t"
+                )
+            table, keys = (
+                f"(SELECT DISTINCT * FROM ({' UNION ALL BY NAME '.join(parts)}))",
+                [_quoted(name) for name in find_columns(on, list(columns))],
+            )
+            is_known = " AND ".join(f"{key} IS NOT NULL" for key in keys)
+            if self._connection.execute(
+                f"SELECT 1 FROM {table} WHERE {is_known} GROUP BY {', '.join(keys)} HAVING count(*) > 1 LIMIT 1"
+            ).fetchall():
+                raise InputError(f"Several rows have the same {', '.join(on)}, so a join would count events twice.")
+        with reading(self.path):
+            condition = " AND ".join(f"{self[name]} = {alias}.{key}" for name, key in zip(on, keys, strict=True))
+        self._from += f" LEFT JOIN {table} {alias} ON {condition}"
+        own = {fold(name) for name in self._columns}
+        self._columns |= {name: f"{alias}.{_quoted(name)}" for name in columns if fold(name) not in own}
+
+    def __getitem__(self, name: str) -> str:
+        return self._columns[find_columns([name], list(self._columns))[0]]
+
+    def batches(self, selected: Mapping[str, str], conditions: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
+        fields = ", ".join(f"{text} AS {_quoted(name)}" for name, text in selected.items())
+        with _explained():
+            result = self._connection.sql(
+                f"SELECT {fields} FROM {self._from} WHERE {' AND '.join(['true', *conditions])}"
+            )
+            yield from result.to_arrow_reader(BATCH_ROWS)
+
+
+def _as_text(column: str, kind: str) -> str:
+    if kind == "VARCHAR":
+        # Trimming is slow, and few cells need it.
+        return f"CASE WHEN {column} < '!' OR suffix({column}, ' ') THEN nullif(trim({column}), '') ELSE {column} END"
+    if kind in ("DOUBLE", "FLOAT"):  # an identifier column with gaps is often saved as floats
+        return (
+            f"CASE WHEN isnan({column}) THEN NULL WHEN {column} = round({column}) AND "
+            f"abs({column}) < 1e15 THEN {column}::BIGINT::VARCHAR ELSE {column}::VARCHAR END"
+        )
+    return f"{column}{'::DATE' * kind.startswith('TIMESTAMP')}::VARCHAR"
+
+
+def _layout(path: Path) -> tuple[str, list[str]]:
+    """DuckDB's options for reading below the header, and the columns' names."""
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=ENCODING, newline="") as file:
+        head = io.StringIO(file.read(HEAD_CHARACTERS), newline="")
+    separator = find_separator(head)
+    rows = list(islice(csv.reader(head, delimiter=separator), SAMPLE_ROWS))
+    start = find_start(rows, has_header=True)
+    names = [name.strip() for name in rows[start]]
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise InputError(f"Two columns are named {repeated[0]!r}; rename one.")
+    # In its strict mode DuckDB can read no rows at all, without an error, where line endings are mixed.
+    is_strict = len(set(re.findall(r"\r\n|\r(?!$)|\n", head.getvalue()))) < 2
+    dialect = f"delim={literal(separator)}, quote='\"', escape='\"', strict_mode={is_strict}"
+    return f"{dialect}, skip={start + 1}, header=false, auto_detect=false", names
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.Error, pa.ArrowException, csv.Error, EOFError, OSError) as error:
+        lines = [line for line in str(error).partition("Possible")[0].splitlines() if line.strip()]
+        shown = [line.rstrip(". ") for line in lines[:4] if not line.startswith(("Original Line", "LINE", " "))]
+        raise InputError(f"The file cannot be read: {'. '.join(shown)}.") from None
