@@ -72,26 +72,26 @@ def defaults(arguments):
 
 
 def subgroups(arguments):
-    pixels, digit = load_digits(return_X_y=True)
-    is_positive = np.isin(digit, (3, 5, 8))
     header("Digits 3, 5 and 8, three clusters", "Test AUC", "Adjusted Rand index of test positives")
     for rule in ("likelihood", "softmax", "paper"):
-        figures = []
-        for seed in range(arguments.seed, arguments.seed + 10):
-            train, test = train_test_split(
-                np.arange(digit.size), test_size=0.4, stratify=is_positive, random_state=seed
-            )
-            model = JCCClassifier(3, risk_score=rule).fit(pixels[train], is_positive[train])
-            cases = test[is_positive[test]]
-            auc = roc_auc_score(is_positive[test], model.decision_function(pixels[test]))
-            figures.append((auc, adjusted_rand_score(digit[cases], model.predict_cluster(pixels[cases]))))
+        figures = Parallel(-1)(delayed(_on_digits)(rule, arguments.seed + at) for at in range(10))
         row(f'`risk_score="{rule}"`', *(f"{each:.4f}" for each in np.mean(figures, axis=0)))
-    missed = []
-    for seed in range(arguments.seed, arguments.seed + 50):
-        problem = make_planted(300, 1000, 20, 1 + seed % 4, shift=4.0, random_state=seed).problem()
-        found = JCCClassifier().fit(problem.rows, problem.signs).n_clusters_
-        missed += [f"{found} for {problem.n_clusters}"] * (found != problem.n_clusters)
-    print(f"\nThe planted number of clusters is found on {50 - len(missed)} of 50 cohorts.", *missed, sep=" ")
+    found = Parallel(-1)(delayed(_finds_planted)(arguments.seed + at) for at in range(50))
+    print(f"\nThe planted number of clusters is found on {sum(found)} of 50 cohorts.")
+
+
+def _on_digits(rule, seed):
+    pixels, digit = load_digits(return_X_y=True)
+    is_positive = np.isin(digit, (3, 5, 8))
+    train, test = train_test_split(np.arange(digit.size), test_size=0.4, stratify=is_positive, random_state=seed)
+    model, cases = JCCClassifier(3, risk_score=rule).fit(pixels[train], is_positive[train]), test[is_positive[test]]
+    auc = roc_auc_score(is_positive[test], model.decision_function(pixels[test]))
+    return auc, adjusted_rand_score(digit[cases], model.predict_cluster(pixels[cases]))
+
+
+def _finds_planted(seed):
+    cohort = make_planted(300, 1000, 20, 1 + seed % 4, shift=4.0, random_state=seed)
+    return JCCClassifier().fit(cohort.rows, cohort.outcome).n_clusters_ == 1 + seed % 4
 
 
 def large(arguments):

@@ -55,7 +55,7 @@ def ensembles(arguments):
     names, aucs = ("tree", "path-entropy", "path", "path-ensemble", "forest"), []
     header("Table", *(f"`{name}`" for name in names))
     for title, table in chosen_tables(arguments):
-        splits = folds(table, arguments.seed)[:5]
+        splits = folds(table, arguments.seed)[: 5 if len(table.outcome) < 50_000 else 2]
         aucs.append([cross_validated(name, table, splits)[0] for name in names])
         row(title, *(f"{each:.3f}" for each in aucs[-1]))
     if aucs:

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from jccopt import InputError, evaluate, make_model
 from jccopt.studies.auc import delong, estimate_auc
-from jccopt.studies.scoring import across_tables
+from jccopt.studies.results import across_tables
 from jccopt.studies.splits import random_plan, time_plan
 
 PLAIN = {"plain": LogisticRegression()}
@@ -71,6 +71,10 @@ def test_grouping_keeps_a_model_from_recognising_patients():
     assert evaluate(X, y, memory).models["memory"].auc > 0.9
     grouped = evaluate(X, y, memory, group="who")
     assert grouped.models["memory"].auc < 0.6
+    assert (
+        evaluate(X.rename(columns={"who": "patient_id"}), y, memory).models["memory"].auc
+        == grouped.models["memory"].auc
+    )
     assert (grouped.n_patients, grouped.intervals) == (200, "by a bootstrap of patients")
 
 

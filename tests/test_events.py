@@ -30,7 +30,13 @@ b,2017-02-28,ADMIT,,
 dead,2015-01-01,008,1,
 new,2016-02-29,008,1,
 """
-PATIENTS = "id,born,died,sex\na,1956-02-29,,F\nb,1975-08-30,2016-02-29,M\n007,,,M\ndead,1930-01-01,2016-02-28,F\nnew,1990-01-01,,F\n"
+PATIENTS = """id,born,died,sex
+a,1956-02-29,,F
+b,1975-08-30,2016-02-29,M
+007,,,M
+dead,1930-01-01,2016-02-28,F
+new,1990-01-01,,F
+"""
 SOURCE = {"path": "events.csv", "patient": "id", "time": "date", "code": "code"}
 PEOPLE = {"path": "patients.csv", "patient": "id", "birth": "born", "death": "died", "facts": ["sex"]}
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from jccopt.cli import options as o
-from jccopt.cli.inputs import load_problem
 from jccopt.cli.output import as_json, check_report, print_table, status_line, write_report
+from jccopt.cli.problems import load_problem
 from jccopt.cli.results import exit_for, print_problem
 
 if TYPE_CHECKING:

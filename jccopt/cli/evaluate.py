@@ -5,8 +5,8 @@ import typer
 from typer import Argument, Option
 
 from jccopt.cli import options as o
-from jccopt.cli.inputs import TableFlags, model_settings, read_for_model
 from jccopt.cli.output import as_json, check_report, print_table, say, status_line, write_report
+from jccopt.cli.tables import TableFlags, model_settings, read_for_model
 from jccopt.core.errors import InputError
 from jccopt.core.text import printable
 
@@ -53,7 +53,7 @@ def evaluate(
     from dataclasses import asdict
 
     import jccopt
-    from jccopt.studies.scoring import across_tables, difference_table
+    from jccopt.studies.results import across_tables, difference_table
 
     check_report(report, *tables, model_file)
     design = o.given(

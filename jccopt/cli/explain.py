@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jccopt.cli import options as o
-from jccopt.cli.inputs import read_for_model
 from jccopt.cli.output import as_json
+from jccopt.cli.tables import read_for_model
 from jccopt.core.errors import InputError
 
 SHOWN_ROWS = 3

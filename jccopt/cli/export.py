@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from jccopt.cli import options as o
-from jccopt.cli.inputs import load_problem
 from jccopt.cli.output import say
+from jccopt.cli.problems import load_problem
 from jccopt.core.errors import InputError
 
 

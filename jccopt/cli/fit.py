@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from jccopt.cli import options as o
-from jccopt.cli.inputs import TableFlags, model_settings
 from jccopt.cli.output import as_json, check_report, say, status_line, write_report
+from jccopt.cli.tables import TableFlags, model_settings
 from jccopt.core.text import counted
 
 

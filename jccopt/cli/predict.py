@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from jccopt.cli import options as o
-from jccopt.cli.inputs import read_for_model
 from jccopt.cli.output import say
+from jccopt.cli.tables import read_for_model
 from jccopt.core.text import counted
 
 

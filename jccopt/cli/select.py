@@ -3,8 +3,8 @@ from typing import Annotated
 from typer import Option
 
 from jccopt.cli import options as o
-from jccopt.cli.inputs import TableFlags
 from jccopt.cli.output import as_json, check_report, print_table, say, status_line, write_report
+from jccopt.cli.tables import TableFlags
 
 
 def select(

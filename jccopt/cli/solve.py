@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from jccopt.cli import options as o
-from jccopt.cli.inputs import load_problem
 from jccopt.cli.output import as_json, print_table, status_line
+from jccopt.cli.problems import load_problem
 from jccopt.cli.results import exit_for, print_clusters, print_problem
 from jccopt.core.errors import InputError
 

@@ -21,7 +21,8 @@ from jccopt.ehr.cohort import choose_cohort
 from jccopt.ehr.columns import Column
 from jccopt.ehr.derived import diabetes_types, triplets
 from jccopt.ehr.families import Families, families_of
-from jccopt.ehr.records import ALWAYS, NEVER, Records, read_records
+from jccopt.ehr.reader import read_records
+from jccopt.ehr.records import ALWAYS, NEVER, Records
 from jccopt.ehr.spec import Spec, load_spec
 from jccopt.ehr.summaries import History, block_edges, history_of, summarise
 from jccopt.io.table_writer import write_table

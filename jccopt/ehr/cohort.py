@@ -1,17 +1,16 @@
 """Who is in the table, on which date, and with what outcome."""
 
-from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from jccopt.core.dates import add_months
 from jccopt.core.errors import InputError
 from jccopt.ehr.attribution import attribution_table
 from jccopt.ehr.families import Families
 from jccopt.ehr.records import ALWAYS, NEVER, Records
 from jccopt.ehr.spec import Outcome, Spec
+from jccopt.ehr.windows import day_of, matched_periods, paper_periods, shifted, window_starts
 
 OBSERVED_SHARE = 0.75  # of an outcome window, that must lie within the data
 
@@ -21,17 +20,6 @@ class Cohort(NamedTuple):
     is_positive: np.ndarray
     flow: dict[str, int]
     attribution: pd.DataFrame | None
-
-
-def day_of(when: date | str) -> int:
-    return int(np.datetime64(when, "D").astype(np.int64))
-
-
-def shifted(days: np.ndarray, horizon: str, times: int | np.ndarray = 1) -> np.ndarray:
-    count, unit = horizon.rstrip("s").split()
-    if unit in ("day", "week"):
-        return days + times * int(count) * (7 if unit == "week" else 1)
-    return add_months(days.astype("datetime64[D]"), times * int(count) * (12 if unit == "year" else 1)).astype(np.int64)
 
 
 def choose_cohort(
@@ -59,7 +47,7 @@ def choose_cohort(
         order = np.argsort(records.patients.to_numpy(zero_copy_only=False))  # draws must not depend on the files' order
         chance = np.empty(n_patients)
         chance[order] = np.random.default_rng(seed).random(n_patients)
-        starts = _periods(outcome, day, data_end)
+        starts = window_starts(outcome, day, data_end)
         starts = starts[is_observed(starts)]
         if not starts.size:
             raise InputError(f"The data ends on {np.datetime64(data_end, 'D')}, before any outcome window does.")
@@ -67,13 +55,13 @@ def choose_cohort(
         is_within = (period >= 0) & (day < shifted(starts, outcome.horizon)[period])
         cases = np.unique(patient[is_within].astype(np.int64) * starts.size + period[is_within])
         if outcome.chosen_policy == "paper":
-            target = starts[_paper_periods(*np.divmod(cases, starts.size), chance, starts.size)]
+            target = starts[paper_periods(*np.divmod(cases, starts.size), chance, starts.size)]
         else:
             at_risk = (
                 starts.searchsorted(np.maximum(first_record, entry), "right"),
                 starts.searchsorted(records.death, "right"),
             )
-            target = starts[_matched_periods(*np.divmod(cases, starts.size), chance, at_risk, starts.size)]
+            target = starts[matched_periods(*np.divmod(cases, starts.size), chance, at_risk, starts.size)]
 
     reasons = {
         "never had the event that sets the target date": target == NEVER,
@@ -141,45 +129,3 @@ def _outcome_events(
         )
     is_attributed = types.isin(table["type"][table["attributed"]]).to_numpy()
     return patient[is_attributed], day[is_attributed], table
-
-
-def _periods(outcome: Outcome, days: np.ndarray, data_end: int) -> np.ndarray:
-    """The first days of the outcome windows, which follow one another from a 1 January."""
-    earliest = np.datetime64(int(days[days != ALWAYS].min(initial=data_end)), "D").astype("datetime64[Y]")
-    first = np.array([day_of(str(outcome.first_year or earliest))])
-    step = int(shifted(first, outcome.horizon)[0] - first[0])
-    starts = shifted(first, outcome.horizon, np.arange(max(0, data_end - first[0]) * 11 // (10 * step) + 2))
-    return starts[starts <= data_end]
-
-
-def _paper_periods(patient: np.ndarray, period: np.ndarray, chance: np.ndarray, n_periods: int) -> np.ndarray:
-    """A positive gets one of their periods with an outcome, and everyone else the last period."""
-    chosen, (cases, first, count) = (
-        np.full(chance.size, n_periods - 1),
-        np.unique(patient, return_index=True, return_counts=True),
-    )
-    chosen[cases] = period[first + (chance[cases] * count).astype(int)]
-    return chosen
-
-
-def _matched_periods(
-    patient: np.ndarray, period: np.ndarray, chance: np.ndarray, at_risk: tuple[np.ndarray, np.ndarray], n_periods: int
-) -> np.ndarray:
-    """A positive gets the period of their first outcome. The others draw theirs, whatever their own history.
-
-    Those not at risk then are dropped later. The odds make up for that, so the negatives who remain have the
-    positives' dates, and in each period are a fair sample of those at risk. `at_risk` is each patient's range of periods.
-    """
-    cases, first = np.unique(patient, return_index=True)
-    begins, ends = at_risk
-    is_usable = (begins[cases] <= period[first]) & (period[first] < ends[cases])
-    is_control = begins < ends
-    is_control[cases] = False
-    n_controls = (
-        np.bincount(begins[is_control], minlength=n_periods + 1)
-        - np.bincount(ends[is_control], minlength=n_periods + 1)
-    ).cumsum()[:-1]
-    odds = np.bincount(period[first][is_usable], minlength=n_periods) / np.where(n_controls, n_controls, np.inf)
-    chosen = np.minimum(odds.cumsum().searchsorted(chance * odds.sum(), "right"), n_periods - 1)
-    chosen[cases] = period[first]
-    return chosen

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from jccopt.ehr.cohort import shifted
 from jccopt.ehr.families import Families
 from jccopt.ehr.records import ALWAYS, Events
+from jccopt.ehr.windows import shifted
 
 BLOCKS = ("1 year before", "2 years before", "3 years before", "earlier")
 

@@ -13,7 +13,8 @@ from jccopt.algorithms.basis import Basis
 from jccopt.algorithms.held_out import Calibration, HeldOut, Split, best_setting, calibrate, inner_splits
 from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
-from jccopt.estimators.base import RiskClassifier, seeded
+from jccopt.estimators.base import RiskClassifier
+from jccopt.estimators.inputs import seeded
 
 MOST_KERNEL_ROWS = 30_000
 

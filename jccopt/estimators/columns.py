@@ -107,7 +107,7 @@ def learn_column(name: str, column: pd.Series, is_kept: bool) -> Column:
     least = min(max(5, len(column) // 1000), max(2, len(column) // 10))  # rows that make a category common
     if pd.api.types.is_datetime64_any_dtype(column) or pd.api.types.is_timedelta64_dtype(column):
         return DroppedColumn(name, "it holds dates or durations; give them as numbers, such as days")
-    words = set(re.findall(r"[a-z]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])|(?i:(?<=patient)|(?<=subject))", " ", name))))
+    words = _words(name)
     values = None if isinstance(column.dtype, pd.CategoricalDtype) else _as_numbers(column)
     if not is_kept and _is_identifier(words, column, values):
         return DroppedColumn(name, IDENTIFIER)
@@ -119,6 +119,18 @@ def learn_column(name: str, column: pd.Series, is_kept: bool) -> Column:
     if not (varies or marks_missing):
         return DroppedColumn(name, "it is constant" if present.size else "it is empty")
     return NumberColumn(name, float(np.median(present)), n_missing, varies, marks_missing)
+
+
+def names_patients(name: str, column: pd.Series) -> bool:
+    """Whether this is an identifier, and by its name one of people."""
+    return bool(_words(name) & _PERSON_WORDS - {"encounter", "record"}) and _is_identifier(
+        _words(name), column, _as_numbers(column)
+    )
+
+
+def _words(name: str) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?i:(?<=patient)|(?<=subject))", " ", name)
+    return set(re.findall(r"[a-z]+", fold(spaced)))
 
 
 def _learn_categories(name: str, column: pd.Series, least: int) -> Column:

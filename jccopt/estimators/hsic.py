@@ -27,7 +27,7 @@ from jccopt.core import checks
 from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
 from jccopt.core.text import listed
-from jccopt.estimators.base import (
+from jccopt.estimators.inputs import (
     checked_target,
     feature_mask,
     feature_names,

@@ -17,7 +17,7 @@ from jccopt.core.checks import Matrix
 from jccopt.core.errors import InputError, SolverError
 from jccopt.core.problem import MOST_CLUSTERS
 from jccopt.core.text import number
-from jccopt.estimators.base import feature_mask, feature_names, seeded
+from jccopt.estimators.inputs import feature_mask, feature_names, seeded
 from jccopt.estimators.linear import LinearRiskClassifier, linear_risk
 from jccopt.solvers import registry
 from jccopt.solvers.threads import single_threaded_blas

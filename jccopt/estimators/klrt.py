@@ -19,7 +19,8 @@ from jccopt.algorithms.levels import (
     value_levels,
 )
 from jccopt.core import checks
-from jccopt.estimators.base import RiskClassifier, feature_mask, feature_names, mixed_columns, seeded
+from jccopt.estimators.base import RiskClassifier
+from jccopt.estimators.inputs import feature_mask, feature_names, mixed_columns, seeded
 
 
 class KLRTClassifier(RiskClassifier):

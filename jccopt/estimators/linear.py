@@ -1,22 +1,15 @@
-"""The estimators that end in one linear classifier per cluster, and the linear baselines among them."""
+"""The base of the estimators that end in one linear classifier per cluster."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
 
-from jccopt.algorithms.basis import Basis
-from jccopt.algorithms.held_out import Calibration, HeldOut, Split, best_setting, calibrate, inner_splits
-from jccopt.algorithms.linear_risk import SHARPNESS, ClusterRule, LinearRisk, Planes, profiles
-from jccopt.algorithms.svm import solve_svm
-from jccopt.core import checks
+from jccopt.algorithms.held_out import Calibration, HeldOut, calibrate
+from jccopt.algorithms.linear_risk import ClusterRule, LinearRisk, profiles
 from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.scaling import centre_and_scale
-from jccopt.estimators.base import RiskClassifier, seeded
-from jccopt.solvers.threads import single_threaded_blas
+from jccopt.estimators.base import RiskClassifier
 
 
 class LinearRiskClassifier(RiskClassifier):
@@ -51,111 +44,3 @@ def linear_risk(
     if not rule.classifiers.coef.any():
         calibration = Calibration(0.0, float(np.log(is_positive.sum() / (~is_positive).sum())))
     return LinearRisk(rule, calibration, cohort, held_out.auc, list(candidates))
-
-
-def _weights(estimator: Any, rows: Floats, is_positive: np.ndarray) -> tuple[Floats, Floats]:
-    estimator.fit(rows, is_positive)
-    return estimator.coef_, estimator.intercept_
-
-
-def _logistic(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> tuple[Floats, Floats]:
-    solver = "newton-cholesky" if rows.shape[1] <= min(len(rows), 500) else "newton-cg"
-    return _weights(LogisticRegression(C=strength / len(rows), solver=solver, tol=1e-6), rows, is_positive)
-
-
-def _sparse_logistic(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> tuple[Floats, Floats]:
-    lasso = LogisticRegression(
-        C=4 * strength**0.7 / len(rows),
-        l1_ratio=1.0,
-        solver="liblinear",
-        intercept_scaling=30,
-        random_state=seed,
-        max_iter=1000,
-    )
-    return _weights(lasso, rows, is_positive)
-
-
-def _linear_svm(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> tuple[Floats, Floats]:
-    svm = LinearSVC(
-        C=strength / 8 / len(rows), class_weight="balanced", dual=False, intercept_scaling=10, random_state=seed
-    )
-    return _weights(svm, rows, is_positive)
-
-
-def _slsvm(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> tuple[Floats, Floats]:
-    cost = 5 / np.where(is_positive, is_positive.sum(), (~is_positive).sum())
-    fit = solve_svm(rows, is_positive.astype(int), cost, l1_penalty=2 / strength**0.6)
-    return fit.coef[None], np.array([fit.intercept])
-
-
-METHODS: dict[str, Callable[[Floats, np.ndarray, float, int], tuple[Floats, Floats]]] = {
-    "logistic": _logistic,
-    "sparse-logistic": _sparse_logistic,
-    "linear-svm": _linear_svm,
-    "slsvm": _slsvm,
-}
-STRENGTHS = [3.0**power for power in range(11)]  # of the data against the penalty
-PATIENCE = 3
-
-
-class TunedLinearClassifier(LinearRiskClassifier):
-    """A linear `method` on standardised features, with its penalty chosen and its risks calibrated on held-out folds.
-
-    With `n_clusters` above 1, k-means splits the positives first, and each group gets its own classifier.
-    """
-
-    def __init__(
-        self,
-        method: str = "logistic",
-        n_clusters: int = 1,
-        pos_label: Any = None,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.method = method
-        self.n_clusters = n_clusters
-        self.pos_label = pos_label
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-
-    def _fit(self, rows: Floats, is_positive: np.ndarray, sources: Sequence[str]) -> tuple[LinearRisk, HeldOut]:
-        checks.choice("method", self.method, METHODS)
-        checks.integer("n_clusters", self.n_clusters, 1, 100)
-        generator, basis = seeded(self.random_state), Basis(rows, is_positive, np.zeros(rows.shape[1], bool))
-        splits = inner_splits(is_positive, generator)
-        task = _Task(
-            self.method, self.n_clusters, basis.apply(rows), is_positive, splits, int(generator.integers(2**31))
-        )
-        with single_threaded_blas(rows):
-            strength, held_out = best_setting(_test_scores, task, STRENGTHS, splits, is_positive, self.n_jobs, PATIENCE)
-            weights = _fit_groups(task, np.arange(len(rows)), strength)
-        return linear_risk(rows, is_positive, ClusterRule(basis.in_user_units(*weights)), held_out), held_out
-
-
-class _Task(NamedTuple):
-    method: str
-    n_groups: int
-    rows: Floats
-    is_positive: np.ndarray
-    splits: list[Split]
-    seed: int
-
-
-def _test_scores(task: _Task, strength: float, fold: int) -> Floats:
-    train, test = task.splits[fold]
-    return ClusterRule(Planes(*_fit_groups(task, train, strength))).scores(task.rows[test])
-
-
-def _fit_groups(task: _Task, train: Ints, strength: float) -> tuple[Floats, Floats]:
-    method, n_groups, rows, is_positive, _, seed = task
-    positives, negatives = train[is_positive[train]], train[~is_positive[train]]
-    labels = np.zeros(positives.size, int)
-    if n_groups > 1:
-        n_groups = min(n_groups, len(np.unique(rows[positives], axis=0)))
-        labels = KMeans(n_groups, n_init=3, random_state=seed).fit_predict(rows[positives])
-    sizes = np.bincount(labels)
-    groups = (np.concatenate([positives[labels == each], negatives]) for each in np.argsort(-sizes, kind="stable"))
-    fits = [METHODS[method](rows[members], is_positive[members], strength, seed) for members in groups]
-    # Each classifier weighed its group like all the negatives, so a small group's would speak too loudly.
-    shares = np.sort(sizes)[::-1] / sizes.sum()
-    return np.vstack([coef for coef, _ in fits]), np.concatenate([b for _, b in fits]) + np.log(shares) / SHARPNESS

@@ -21,8 +21,9 @@ from jccopt.core import checks
 from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
 from jccopt.core.scaling import centre_and_scale
-from jccopt.estimators.base import RiskClassifier, numeric_rows, seeded
+from jccopt.estimators.base import RiskClassifier
 from jccopt.estimators.hsic import HSICLasso
+from jccopt.estimators.inputs import numeric_rows, seeded
 from jccopt.solvers.threads import single_threaded_blas
 
 ORDERS = (1, 2, 3, 5, 8, 13, 20)
@@ -129,7 +130,8 @@ def _fit_head(name: str, values: Floats, is_positive: np.ndarray, seed: int) -> 
             DecisionTreeClassifier(max_depth=2), n_estimators=40, learning_rate=0.2, random_state=seed
         )
     try:
-        return head.fit(values, is_positive, sample_weight=compute_sample_weight("balanced", is_positive))
+        weights = None if name == "rusboost" else compute_sample_weight("balanced", is_positive)
+        return head.fit(values, is_positive, sample_weight=weights)
     except ValueError as error:
         if "worse than random" not in str(error):
             raise

@@ -22,7 +22,7 @@ from jccopt.algorithms.paths.model import MOST_PATHS, Paths, fit_paths
 from jccopt.algorithms.paths.tree import Tree, fit_tree
 from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints
-from jccopt.estimators.base import encode_classes, feature_names, mixed_columns, positive_position, seeded
+from jccopt.estimators.inputs import encode_classes, feature_names, mixed_columns, positive_position, seeded
 
 MOST_CODES = 12  # whole numbers with more values than this are measurements
 LEVELS, ENSEMBLE_LEVELS = 3, 16

@@ -16,13 +16,13 @@ from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
 from jccopt.estimators import baselines
-from jccopt.estimators.base import encode_classes, positive_position
+from jccopt.estimators.inputs import encode_classes, positive_position
 from jccopt.estimators.jcc import JCCClassifier
 from jccopt.estimators.klrt import KLRTClassifier
-from jccopt.estimators.linear import TunedLinearClassifier
 from jccopt.estimators.moments import MomentClassifier
 from jccopt.estimators.paths import DecisionPathClassifier, EntropyTreeClassifier
 from jccopt.estimators.preprocessing import TablePreprocessor, quietly
+from jccopt.estimators.tuned_linear import TunedLinearClassifier
 
 
 class Recipe(NamedTuple):

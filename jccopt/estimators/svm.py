@@ -11,7 +11,7 @@ from jccopt.algorithms.svm import solve_svm
 from jccopt.core import checks
 from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
-from jccopt.estimators.base import encode_classes, numeric_rows
+from jccopt.estimators.inputs import encode_classes, numeric_rows
 
 
 class SparseLinearSVM(ClassifierMixin, BaseEstimator):

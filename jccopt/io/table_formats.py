@@ -5,15 +5,19 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from jccopt.core.errors import InputError
 from jccopt.io.files import ENCODING
@@ -32,12 +36,36 @@ def read_cells(path: Path, has_header: bool) -> pa.Table:
         return _from_rows(_read_sheet(path), has_header, pads=True)
     if suffix in (".xls", ".ods", ".json"):
         raise InputError("A table is read from CSV, TSV, Parquet or xlsx; save it as one of those.")
-    text = io.TextIOWrapper(io.BytesIO(_read_bytes(path)), encoding=ENCODING, newline="")
-    reader = csv.reader(text, delimiter=find_separator(text), skipinitialspace=True)
+    content = _read_bytes(path)
+    text = io.TextIOWrapper(io.BytesIO(content), encoding=ENCODING, newline="")
+    reader = csv.reader(text, delimiter=(separator := find_separator(text)), skipinitialspace=True)
     try:
-        return _from_rows(reader, has_header, pads=False)
+        return _from_rows(reader, has_header, pads=False, read_regular=partial(_read_regular, content, separator))
     except csv.Error as error:
         raise InputError(f"Line {reader.line_num} cannot be read: {error}. Is a quote left open?") from None
+
+
+def _read_regular(content: bytes, separator: str, n_skipped: int, names: list[str]) -> pa.Table | None:
+    """Arrow's much quicker reading, of a table whose rows all have every field and no quotes."""
+    body = re.compile(rb"(?:\xef\xbb\xbf)?(?:[^\r\n]*(?:\r\n|\r|\n)){%d}" % n_skipped).match(content)
+    if body is None or content.find(b'"', body.end()) >= 0:
+        return None
+    fields = [str(position) for position in range(len(names))]
+    try:
+        cells = arrow_csv.read_csv(
+            pa.py_buffer(content)[body.end() :],
+            arrow_csv.ReadOptions(column_names=fields, block_size=1 << 25),
+            arrow_csv.ParseOptions(delimiter=separator),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(fields, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    is_blank = np.ones(cells.num_rows, bool)
+    for column in cells.columns:
+        is_blank &= pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
+        if not is_blank.any():
+            return cells.rename_columns(names)
+    return cells.filter(~is_blank).rename_columns(names)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -94,7 +122,12 @@ def _read_sheet(path: Path) -> list[list[str]]:
     return next(iter(filled.values()), [])
 
 
-def _from_rows(rows: Iterable[Sequence[str]], has_header: bool, pads: bool) -> pa.Table:
+def _from_rows(
+    rows: Iterable[Sequence[str]],
+    has_header: bool,
+    pads: bool,
+    read_regular: Callable[..., pa.Table | None] | None = None,
+) -> pa.Table:
     """`pads` fills short rows, as a sheet's are; in a text file they mean that something was lost."""
     remaining = iter(rows)
     sample = list(islice(remaining, SAMPLE_ROWS))
@@ -105,6 +138,8 @@ def _from_rows(rows: Iterable[Sequence[str]], has_header: bool, pads: bool) -> p
         names = [*(name.strip() for name in sample[start]), *[""] * width][:width]
         check_header(names)
         start += 1
+    if read_regular and (cells := read_regular(start, names)) is not None:
+        return cells
     numbered = enumerate(chain(sample[start:], remaining), start + 1)
     fitted = (
         row if len(row) == width else _fit(row, names, line, pads) for line, row in numbered if "".join(row).strip()

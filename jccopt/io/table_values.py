@@ -18,16 +18,17 @@ _STYLES = (
     (re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?([eE][+-]?\d+)?"), ", '", "."),
     (re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?([eE][+-]?\d+)?"), ". '", ","),
 )
+_USUAL_GAPS = pa.array(["", "?", "NA", "N/A", "NULL", "null", "."])
 _CODE = re.compile(r"[A-Za-z]\d[\w.]*")  # diagnosis codes such as V57 and E888.1
 
 
 def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as_text: bool) -> pd.Series:
     """Floats if the column holds numbers, else cleaned text. Missing values are NaN in both."""
-    encoded = pc.dictionary_encode(pc.fill_null(cells, "")).combine_chunks()
-    codes, spellings = encoded.indices.to_numpy(), encoded.dictionary
-    markers = {*MISSING_MARKERS, *map(fold, missing)}
-    numbers = None if as_text else _plain_numbers(spellings)
+    markers, cells = {*MISSING_MARKERS, *map(fold, missing)}, pc.fill_null(cells, "")
+    numbers = None if as_text or _plain_numbers(cells[:100]) is None else _plain_numbers(cells)
     if numbers is None:
+        encoded = pc.dictionary_encode(cells).combine_chunks()
+        codes, spellings = encoded.indices.to_numpy(), encoded.dictionary
         texts = [unicodedata.normalize("NFKC", text).replace("\0", "").strip() for text in spellings.to_pylist()]
         values = [None if fold(text) in markers else text for text in texts]
         numbers = None if as_text else _written_numbers(name, values, codes)
@@ -35,8 +36,9 @@ def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as
             return pd.Series(
                 np.array([np.nan if each is None else each for each in values], dtype=object)[codes], dtype=object
             )
+        numbers = numbers[codes]
     numeric_markers = [float(marker) for marker in markers if _PLAIN.fullmatch(marker)]
-    return pd.Series(np.where(np.isin(numbers, numeric_markers), np.nan, numbers)[codes])
+    return pd.Series(np.where(np.isin(numbers, numeric_markers), np.nan, numbers))
 
 
 def parse_measurements(name: str, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -51,10 +53,10 @@ def _is_number(text: str | None) -> bool:
     return text is not None and any(each.fullmatch(text) for each in (_PLAIN, *(style[0] for style in _STYLES)))
 
 
-def _plain_numbers(spellings: pa.Array) -> np.ndarray | None:
+def _plain_numbers(cells: pa.ChunkedArray) -> np.ndarray | None:
     """The quick way, for a column that needs no cleaning."""
     try:
-        return pc.cast(pc.if_else(pc.equal(spellings, ""), "nan", spellings), pa.float64()).to_numpy()
+        return pc.cast(pc.if_else(pc.is_in(cells, _USUAL_GAPS), None, cells), pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
 

@@ -80,7 +80,7 @@ def _column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as_text
     if is_numeric and not (missing or as_text):
         return pd.Series(cells.to_numpy().astype(float))
     try:
-        text = cells.cast(pa.large_string())
+        text = cells if pa.types.is_string(cells.type) else cells.cast(pa.large_string())
     except pa.ArrowException:
         raise InputError(f"Column {name!r} holds {cells.type}, not single values; drop it.") from None
     as_text = as_text or pa.types.is_dictionary(cells.type)

@@ -75,7 +75,7 @@ def _chapter(result: Any) -> Chapter:
         return _comparison(result)
     from jccopt.estimators.hsic import HSICLasso
     from jccopt.estimators.pipelines import RiskPipeline
-    from jccopt.studies.scoring import Evaluation
+    from jccopt.studies.results import Evaluation
 
     kinds: dict[type, Callable[[Any], Chapter]] = {Evaluation: _evaluation, RiskPipeline: _model, HSICLasso: _selection}
     if type(result) not in kinds or (isinstance(result, RiskPipeline) and not hasattr(result, "explain")):

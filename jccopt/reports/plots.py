@@ -13,7 +13,7 @@ from jccopt.studies.comparison import METHOD_NAMES, Comparison
 
 if TYPE_CHECKING:
     from jccopt.estimators.hsic import HSICLasso
-    from jccopt.studies.scoring import Evaluation
+    from jccopt.studies.results import Evaluation
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # told apart by the colour-blind too
 GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 0.8, "linestyle": ":"}

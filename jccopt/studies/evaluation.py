@@ -14,11 +14,13 @@ from jccopt.core import checks
 from jccopt.core.checks import Ints
 from jccopt.core.errors import InputError, JCCError
 from jccopt.core.labels import find_columns
-from jccopt.estimators.base import encode_classes, positive_position
+from jccopt.estimators.columns import names_patients
+from jccopt.estimators.inputs import encode_classes, positive_position
 from jccopt.estimators.pipelines import RiskPipeline, make_model
 from jccopt.estimators.preprocessing import as_frame, quietly
 from jccopt.studies.pieces import Piece, run_pieces
-from jccopt.studies.scoring import Evaluation, score
+from jccopt.studies.results import Evaluation
+from jccopt.studies.scoring import score
 from jccopt.studies.splits import Plan, codes_of, random_plan, site_plan, time_plan
 
 FALSE_ALARM_RATES = (0.1, 0.3)
@@ -63,6 +65,12 @@ def evaluate(
         }
     if not models:
         raise InputError("Name at least one model.")
+    found = (
+        next((name for name, column in table.items() if _repeats_patients(name, column)), None)
+        if group is None
+        else None
+    )
+    group = group if found is None else found
     groups, splitter, parts = (
         _column(table, each, name) for name, each in (("group", group), ("split_by", split_by), ("by", by))
     )
@@ -84,7 +92,14 @@ def evaluate(
     jobs = [(model if fitted else clone(model), split) for model in models.values() for split in splits]
     pieces = run_pieces(_fit_and_test, (table, is_positive), jobs, n_jobs, checkpoint)
     by_model = {name: pieces[at * len(splits) : (at + 1) * len(splits)] for at, name in enumerate(models)}
-    return score(by_model, plan, is_positive, patients, rates, parts, seed)
+    evaluation = score(by_model, plan, is_positive, patients, rates, parts, seed)
+    if found is not None:
+        evaluation.notes.append(f"Took {found!r} as the patient, since its values repeat.")
+    return evaluation
+
+
+def _repeats_patients(name: str, column: pd.Series) -> bool:
+    return names_patients(name, column) and column.notna().all() and not column.is_unique
 
 
 def _column(table: pd.DataFrame, given: Any, setting: str) -> pd.Series | None:

@@ -24,7 +24,7 @@ from jccopt.io.tables import binary_target, read_table
 from jccopt.studies.comparison import compare
 from jccopt.studies.evaluation import evaluate
 from jccopt.studies.pieces import Piece, run_pieces
-from jccopt.studies.scoring import Evaluation, across_tables, difference_table
+from jccopt.studies.results import Evaluation, across_tables, difference_table
 
 Section = tuple[str, list[list[str]]]  # a title, and a table with its header first
 
