@@ -2,9 +2,10 @@ from functools import cache
 
 import pyomo.environ as pyo
 import pytest
+from pyomo.gdp import Disjunction
 from reference import ROOT, enumerated_optimum, instance, near, solvers_for
 
-from jccopt import InputError, solve_exact, solve_model
+from jccopt import InputError, load_instance, solve_exact, solve_model
 from jccopt.formulations import jcc_model, write_mps
 from jccopt.solvers.registry import MODEL, NONLINEAR_MODEL
 
@@ -137,3 +138,24 @@ def test_the_example_beside_the_formulation_is_current(tmp_path):
     example = BASE.replace(positives=[[2, 0], [0, 1]], negatives=[[0, 0]], cohesion=0.125)
     write_mps(jcc_model(example), tmp_path / "jcc.mps")
     assert (tmp_path / "jcc.mps").read_text().split() == (ROOT / "formulations/jcc.mps").read_text().split()
+
+
+def test_a_disjunction_is_refused_until_it_is_transformed():
+    model = jcc_model(load_instance("tiny-plain"))
+    model.together = Disjunction(expr=[[model.assign[0, c] == 1, model.assign[1, c] == 1] for c in (0, 1)])
+    with pytest.raises(InputError, match="Disjunct"):
+        solve_model(model)
+    pyo.TransformationFactory("gdp.bigm").apply_to(model)
+    labels = solve_model(model).labels
+    assert labels[0] == labels[1]
+
+
+def test_integer_weights_stay_whole_and_a_loosened_budget_is_refused():
+    model = jcc_model(load_instance("tiny-plain"))
+    model.coef.domain = pyo.Integers
+    result = solve_model(model, "highs", gap=0.2)
+    assert result.status == "optimal"
+    assert result.coef == pytest.approx(result.coef.round(), abs=1e-6)
+    model.l1_budget[0].set_value(sum(model.coef_size[0, :]) <= 100)
+    with pytest.raises(InputError, match="loosen"):
+        solve_model(model)

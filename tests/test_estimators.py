@@ -202,3 +202,21 @@ def test_the_measures_agree_with_scikit_learns():
         LogisticRegression(C=1e9, tol=1e-9).fit(scores[:, None], y),
     )
     assert (line.slope, line.offset) == pytest.approx((theirs.coef_[0, 0], theirs.intercept_[0]), abs=1e-4)
+
+
+def test_positions_count_the_tables_columns():
+    table, y = clinic()
+    table.insert(0, "id", range(len(y)))
+    assert make_model("klrt", cuts={1: [50, 70]}).fit(table, y)[-1].model_.levels[0].cuts == [50, 70]
+
+
+def test_a_filled_value_is_not_shown_as_the_patients_own(caplog):
+    table, y = clinic()
+    [told] = make_model("logistic").fit(table, y).explain(table[:1].assign(sodium=np.nan))
+    assert [each.feature for each in told.contributions if each.is_filled] == ["sodium"]
+    assert "a gap where training had none: 1 in 'sodium'" in caplog.text
+
+
+def test_a_false_alarm_rate_out_of_reach_is_refused():
+    with pytest.raises(InputError, match="No threshold"):
+        make_model("tree", false_alarm_rate=0.01).fit(*numbers())

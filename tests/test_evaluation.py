@@ -91,7 +91,8 @@ def test_splits_are_stratified_and_keep_patients_apart():
 
 def test_shuffled_labels_give_chance_unless_selection_leaks():
     """The benchmark `shuffles` does this for every pipeline."""
-    generator, X, aucs = np.random.default_rng(0), np.random.default_rng(1).normal(size=(60, 300)), []
+    generator, aucs = np.random.default_rng(0), []
+    X = pd.DataFrame(np.random.default_rng(1).normal(size=(60, 300))).add_prefix("gene ")
     for _ in range(30):
         y = generator.permutation(60) % 2
         leaky = make_pipeline(FrozenEstimator(SelectKBest(k=10).fit(X, y)), LogisticRegression())
@@ -141,3 +142,7 @@ def test_a_saved_model_is_tested_on_another_table(jccopt):
     assert result["models"]["m.json"]["auc"] == pytest.approx(expected)
     both = json.loads(jccopt("evaluate here.csv there.csv --target outcome --model klrt --model tree --json").out)
     assert (len(both["tables"]), len(both["across"])) == (2, 1)
+
+
+def test_one_positive_gives_no_interval():
+    assert delong(np.arange(50) < 1, -np.arange(50)).interval() == (0, 1)

@@ -92,7 +92,9 @@ def test_means_stay_missing_and_earlier_years_can_be_averaged(by_hand):
     "rewrite",
     [
         lambda table: (
-            "Export of today\n\n" + table.to_csv(index=False, sep=";", decimal=",").replace("\n", "\r\n") + ";;;;\r\n"
+            "Export of today\n\n"
+            + table.to_csv(index=False, sep=";", decimal=",").replace("\n", "\r\n")
+            + ";;;;\r\n   \r\n"
         ),
         lambda table: table.rename(columns=str.upper).to_csv(index=False, sep="\t", date_format="%d/%m/%Y %H:%M"),
         lambda table: table.to_csv(index=False, date_format="%b %d, %Y"),
@@ -125,6 +127,13 @@ def test_a_file_as_people_save_it_gives_the_same(by_hand, rewrite):
 def test_a_doubtful_date_is_reported_with_its_file(by_hand, dates, words):
     Path("events.csv").write_text(EVENTS + "".join(f"a,{each},X,,\n" for each in dates))
     with pytest.raises(InputError, match=f"events.csv: .*{words}"):
+        build_features(spec())
+
+
+@pytest.mark.parametrize("line", ["a,2015-01-01", "a,2015-01-01,X,1,,9", 'a,2015-01-01,"X,,\na,2015-01-02,Y,,'])
+def test_a_ragged_line_is_not_dropped_in_silence(by_hand, line):
+    Path("events.csv").write_text(EVENTS + line)
+    with pytest.raises(InputError, match=r"Line 19 of events\.csv"):
         build_features(spec())
 
 
@@ -251,3 +260,17 @@ def test_from_generated_events_to_next_years_risks(jccopt):
 @pytest.mark.parametrize("name", bundled_specs())
 def test_the_bundled_specs_are_valid(name):
     assert load_spec(name)[0].outcome.chosen_policy in ("index", "after")
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "+01:00", "-05:30"])
+def test_a_zoned_time_keeps_its_own_day(by_hand, zone):
+    events = pd.read_csv("events.csv", dtype={"id": str, "code": str}, parse_dates=["date"])
+    late = pd.Timedelta(hours=23 * zone.startswith("-"))
+    events.assign(date=(events["date"] + late).dt.tz_localize(zone)).to_parquet("events.parquet")
+    pd.testing.assert_frame_equal(build_features(spec({"path": "events.parquet"})).table, build_features(spec()).table)
+
+
+def test_slips_in_the_spec_and_the_data_are_noticed(by_hand):
+    Path("events.csv").write_text(EVENTS + "NULL,2015-01-01,X,,\na,9999-12-31,X,,\n")
+    notes = " ".join(build_features(spec(death={"codes": "DAETH"})).notes)
+    assert all(each in notes for each in ("No event matches 'DAETH'", "1 event without a patient", "end on 2017-02-28"))

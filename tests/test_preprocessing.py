@@ -65,3 +65,18 @@ def test_everything_is_learnt_from_the_training_rows():
 def test_a_table_with_nothing_to_learn_from_says_why():
     with pytest.raises(InputError, match="Left out a: it is constant"):
         TablePreprocessor().fit(pd.DataFrame({"a": [1] * 30, "when": pd.date_range("2020", periods=30)}))
+
+
+def test_many_visits_do_not_make_one_persons_details_common():
+    person = np.arange(240) // 6
+    details = {"town": [f"Town {each}" for each in person], "email": [f"{each}@x" for each in person]}
+    table = clinic()[0].assign(**details, born=[f"19{each + 10}-01-01" for each in person])
+    assert {"town", "email", "born"}.isdisjoint(TablePreprocessor().fit(table.assign(pid=person)).sources.values())
+    assert {"email", "born"}.isdisjoint(TablePreprocessor().fit(table).sources.values())
+
+
+def test_a_censored_value_does_not_turn_a_measurement_into_categories():
+    table = clinic()[0].astype({"creatinine": str})
+    table.loc[3, "creatinine"] = "<0.5"
+    with pytest.raises(InputError, match="'creatinine' holds numbers, but also '<0"):
+        TablePreprocessor().fit(table)

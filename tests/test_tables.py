@@ -123,3 +123,14 @@ def test_the_positive_class(values, positive, expected):
 def test_a_bad_target(values, positive, message):
     with pytest.raises(InputError, match=message):
         binary_target(pd.Series(values, name="y"), positive)
+
+
+def test_a_unit_that_every_cell_carries_is_dropped(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,c,d,e\n1.5 mg/dL,$3,5%,1 day,4a\n2 mg/dL,$4.25,7%,2 weeks,5a\n")
+    assert read_table(tmp_path / "t.csv").to_dict("list") == {
+        "a": [1.5, 2],
+        "b": [3, 4.25],
+        "c": [5, 7],
+        "d": ["1 day", "2 weeks"],
+        "e": ["4a", "5a"],
+    }

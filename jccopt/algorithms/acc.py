@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from jccopt.algorithms.acc_improved import improve
 from jccopt.algorithms.acc_paper import alternate
 from jccopt.algorithms.acc_run import Run
-from jccopt.algorithms.workers import Workers
+from jccopt.algorithms.workers import Workers, is_on_cluster
 from jccopt.core.checks import Ints
 from jccopt.core.monitor import Monitor, ProgressCallback
 from jccopt.core.problem import JCCProblem, Solution
@@ -56,7 +56,15 @@ def solve_acc(
     with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
         prefer = "threads" if svm_solver.name == "native" else "processes"  # only the native one releases the GIL
         with Workers(problem, chosen.n_jobs, prefer) as workers:
-            endings = workers.map(_run_start, [(chosen, svm_solver, monitor, *start) for start in starts])
+            endings: list[Ending | None] = [None] * len(starts)
+            for at, ending in workers.as_finished(
+                _run_start, [(chosen, svm_solver, monitor, *start) for start in starts]
+            ):
+                endings[at] = ending
+                if is_on_cluster() and ending:
+                    monitor.record(ending.objective)
+                    if monitor.stop_reason:  # which its workers do not hear of
+                        break
     best = min(filter(None, endings), key=lambda ending: ending.objective)
     was_stopped = any(ending is None or ending.was_stopped for ending in endings)
     status = (monitor.stop_reason or "interrupted") if was_stopped else best.status

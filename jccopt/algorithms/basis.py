@@ -28,7 +28,7 @@ class Basis:
             raise InputError("Every column is a covariate, so none is left to learn from.")
         if is_sparse(rows):
             self.centre = np.zeros_like(self.centre)
-        self.scale = np.maximum(self.deviation, _usual_step(rows) / 2)[self.features]
+        self.scale = np.maximum(self.deviation, usual_step(rows) / 2)[self.features]
         self.variance = np.square(self.deviation[self.features] / self.scale)
         self.effects = np.zeros((self.covariates.size, self.features.size))
         if self.covariates.size:
@@ -64,7 +64,7 @@ class Basis:
         return Planes(raw + 0.0, intercept - raw @ self.centre)
 
 
-def _usual_step(rows: Matrix) -> Floats:
+def usual_step(rows: Matrix) -> Floats:
     """Each column's mean distance from its median, over the values that differ from it. Sparse rows use 0."""
     if is_sparse(rows):
         return dense(abs(rows).sum(axis=0)) / np.maximum((rows != 0).sum(axis=0), 1)

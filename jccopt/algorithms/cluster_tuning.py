@@ -188,13 +188,14 @@ def _have_stalled(candidates: list[Candidate]) -> bool:
 
 
 def _preferred(candidates: list[Candidate]) -> Candidate:
-    """The most clusters that are stable, use distinct features and predict as well as any such, and as one."""
+    """The most stable clusters that use distinct features and predict as well as any such, and as one."""
     credible = [each for each in candidates if _is_credible(each)]
     if not credible:
         return max(candidates, key=lambda each: each.stability)
     credible = [each for each in credible if each.auc >= _single_auc(candidates, 0.0)]
     best = max(each.auc for each in credible)
-    return max((each for each in credible if _is_as_good(each.auc, best)), key=lambda each: each.n_clusters)
+    equals = [each for each in credible if _is_as_good(each.auc, best)]
+    return max(equals, key=lambda each: (each.n_clusters > 1, each.stability))
 
 
 def _halved(folds: _Folds, trial: Trial, n_offered: int, single_auc: float, allowance: float) -> Trial:

@@ -30,6 +30,7 @@ class Contribution:
     value: float
     reference: float  # the negatives' mean
     contribution: float
+    is_filled: bool = False  # the patient has no value, and this is the training median
 
 
 def contributions(names: Sequence[str], coef: Floats, row: Floats, reference: Floats) -> list[Contribution]:
@@ -60,7 +61,12 @@ class LinearExplanation:
             ["feature", "value", "negatives' mean", "contribution"],
             ["an average negative", "", "", f"{self.baseline:+.3f}"],
             *(
-                [each.feature, f"{each.value:.6g}", f"{each.reference:.4g}", f"{each.contribution:+.3f}"]
+                [
+                    each.feature,
+                    "missing, taken as " * each.is_filled + f"{each.value:.6g}",
+                    f"{each.reference:.4g}",
+                    f"{each.contribution:+.3f}",
+                ]
                 for each in shown
             ),
             *([[f"{len(rest)} more", "", "", f"{sum(each.contribution for each in rest):+.3f}"]] if rest else []),

@@ -1,7 +1,11 @@
 """Spreading jobs over cores, or over a Dask cluster, through joblib."""
 
+import logging
+import signal
+import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from importlib.util import find_spec
@@ -35,7 +39,13 @@ def _connect(address: str) -> Any:
     from distributed import Client
 
     if address == "local":
-        return Client(host="127.0.0.1", dashboard_address=None, threads_per_worker=1)
+        # A terminal sends Ctrl-C to the workers too. They inherit that it is ignored, and we end them.
+        is_main = threading.current_thread() is threading.main_thread()
+        with ExitStack() as stack:
+            if is_main:
+                stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+            web = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}  # else its status page is on every interface
+            return Client(host="127.0.0.1", scheduler_kwargs=web, threads_per_worker=1, silence_logs=logging.CRITICAL)
     try:
         return Client(address, timeout=CONNECTION_SECONDS)
     except (OSError, ValueError) as error:
@@ -64,7 +74,8 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         if self._name:
-            self._client.unregister_worker_plugin(self._name)
+            with suppress(KeyError):  # a worker that is just restarting does not have it
+                self._client.unregister_worker_plugin(self._name)
 
     def map(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> list[Item]:
         return [result for _, result in sorted(self.as_finished(work, jobs), key=lambda each: each[0])]
@@ -85,7 +96,11 @@ class Workers:
         with parallel_config("dask", client=self._client):
             parallel = Parallel(-1, batch_size=1, return_as="generator_unordered")
         # Arguments would be scattered, and lost with the worker that holds them. A closure can be sent again.
-        yield from parallel(delayed(partial(run_on_shared, at, work, self._name, job))() for at, job in enumerate(jobs))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*input task iterator")  # joblib's, if the caller stops early
+            yield from parallel(
+                delayed(partial(run_on_shared, at, work, self._name, job))() for at, job in enumerate(jobs)
+            )
 
 
 def _numbered(position: int, work: Callable[..., Item], data: Any, job: tuple[Any, ...]) -> tuple[int, Item]:

@@ -18,7 +18,10 @@ def bounds(
 ) -> None:
     """Work out the VC dimension, the generalization gap and the sample size."""
     from jccopt.bounds import generalization_gap, sample_size, vc_dimension
+    from jccopt.core.checks import number, share
 
+    share("delta", delta, positive=True)
+    number("epsilon", epsilon, positive=True)
     dimension = vc_dimension(n_clusters, n_features)
     values: dict[str, float | None] = {"vc_dimension": dimension}
     lines = [f"VC dimension (Theorem 4.4): at most {dimension:,.1f}."]

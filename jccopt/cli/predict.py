@@ -6,6 +6,7 @@ from typer import Option
 from jccopt.cli import options as o
 from jccopt.cli.output import say
 from jccopt.cli.tables import read_for_model
+from jccopt.core.errors import InputError
 from jccopt.core.text import counted
 
 
@@ -33,6 +34,8 @@ def predict(
     if threshold is not None:
         pipeline.threshold = pipeline.threshold_ = threshold
         pipeline.check_threshold()
+        if len(pipeline.classes_) > 2:
+            raise InputError("A threshold applies to a model of two classes.")
     if output:
         check_table_name(output)
         check_output(output, model, table)

@@ -31,6 +31,10 @@ def load_problem(source: str, configured: Mapping[str, Any], flags: Mapping[str,
         raise InputError(f"{source}: A table needs --target, the column of its outcome.")
     if table != TableFlags() and table.target is None:
         raise InputError("--positive, --drop, --missing and --no-header belong to a table with --target.")
+    if table.target is not None and not source.lower().endswith(".json") and Path(source).suffix:
+        raise InputError(f"{source}: No such file.")
+    if table.target is not None:
+        say(f"{source} is an instance, so --target and the other flags of a table do not apply to it.")
     return load_instance(source).replace(**settings)
 
 

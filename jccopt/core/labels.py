@@ -1,6 +1,7 @@
 """When two names or values are the same, and which class is the positive one."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -19,6 +20,16 @@ def fold(text: object) -> str:
 
 def is_missing_marker(text: str) -> bool:
     return fold(text) in MISSING_MARKERS
+
+
+def are_codes(words: Sequence[str]) -> bool:
+    """Diagnosis codes such as V57 and E888.1, which stand among numeric ones."""
+    return all(re.fullmatch(r"[A-Za-z]\d[\w.]*", word) for word in words)
+
+
+def are_stray_words(words: Sequence[str], n_numbers: int) -> bool:
+    """Whether these distinct words, among so many distinct numbers, are slips in a column of measurements."""
+    return n_numbers > max(20, 2 * len(words)) and not are_codes(words)
 
 
 def find_columns(wanted: Iterable[str], names: Sequence[str], lacking: str = "Unknown column") -> list[str]:

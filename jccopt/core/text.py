@@ -45,4 +45,6 @@ def counted(count: SupportsInt, noun: str) -> str:
 
 
 def listed(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return ("; " if any("," in name for name in names[:most]) else ", ").join(names[:most]) + (
+        f" and {len(names) - most:,} more" if len(names) > most else ""
+    )

@@ -99,7 +99,7 @@ def build_features(
     fixed = None if columns is None else listing.load_columns(columns, earlier)
     records = read_records(chosen, folder)
     families = [families_of(events, folder) for events in records.sources]
-    target, is_positive, flow, attribution = choose_cohort(
+    target, is_positive, flow, attribution, data_end = choose_cohort(
         records, families, chosen, with_outcome, checks.seed(random_state)
     )
     by_name = pc.sort_indices(records.patients).to_numpy().astype(np.intp)
@@ -141,7 +141,7 @@ def build_features(
         raise InputError(
             f"{columns}: "
             + (
-                f"The spec cannot make the column {lacking!r}."
+                f"The spec cannot make the column {lacking!r}; its source must keep its `name`."
                 if lacking
                 else "The spec's sources or summaries have changed their order."
             )
@@ -153,6 +153,7 @@ def build_features(
     if taken := leading.keys() & set(facts):
         raise InputError(f"A fact cannot be named {taken.pop()!r}.")
     notes = [*records.notes, *_remarks(chosen, n_dropped)]
+    notes += [f"The data is taken to end on {np.datetime64(data_end, 'D')}."] if with_outcome else []
     years = np.maximum((edges[-1] - first_day) / YEAR, 1.0)
     table = pd.concat([pd.DataFrame(leading, index=kept), facts], axis=1)
     return FeatureTable(

@@ -12,6 +12,7 @@ from jccopt.ehr.records import ALWAYS, NEVER, Records
 from jccopt.ehr.spec import Outcome, Spec
 from jccopt.ehr.windows import day_of, matched_periods, paper_periods, shifted, window_starts
 
+STRAY_DAYS = 20 * 365  # a date this long after the others does not show that the data reaches so far
 OBSERVED_SHARE = 0.75  # of an outcome window, that must lie within the data
 
 
@@ -20,6 +21,7 @@ class Cohort(NamedTuple):
     is_positive: np.ndarray
     flow: dict[str, int]
     attribution: pd.DataFrame | None
+    data_end: int
 
 
 def choose_cohort(
@@ -86,11 +88,11 @@ def choose_cohort(
     flow |= {"patients out": int(is_kept.sum())} | (
         {"positives": int((is_kept & is_positive).sum())} if with_outcome else {}
     )
-    return Cohort(np.where(is_kept, target, ALWAYS).astype(np.int32), is_positive, flow, attribution)
+    return Cohort(np.where(is_kept, target, ALWAYS).astype(np.int32), is_positive, flow, attribution, data_end)
 
 
 def _history(records: Records, spec: Spec) -> tuple[np.ndarray, int]:
-    """Each patient's first dated event other than birth, and the last day of all."""
+    """Each patient's first dated event other than birth, and the last day of all, less dates such as 9999-12-31."""
     first, last = np.full(len(records.patients), NEVER, np.int32), ALWAYS
     for events in records.sources:
         is_record = events.day != ALWAYS
@@ -98,7 +100,11 @@ def _history(records: Records, spec: Spec) -> tuple[np.ndarray, int]:
             is_record &= ~events.matching(spec.birth)[events.entry]
         np.minimum.at(first, events.patient, np.where(is_record, events.day, np.int32(NEVER)))
         last = max(last, int(events.day.max(initial=ALWAYS)))
-    return first, last
+    while True:
+        before = max(int(each.day.max(initial=ALWAYS, where=each.day < last - 366)) for each in records.sources)
+        if before == ALWAYS or last - before < STRAY_DAYS:
+            return first, last
+        last = before
 
 
 def _outcome_events(
@@ -113,6 +119,8 @@ def _outcome_events(
     patient, day = (
         np.concatenate([getattr(events, name)[rows] for events, rows in found]) for name in ("patient", "day")
     )
+    if (day == ALWAYS).any():
+        raise InputError(f"The outcome has no date in {(day == ALWAYS).sum():,} of its events.")
     if outcome.attributed_to is None:
         return patient, day, None
     named = {

@@ -5,6 +5,7 @@ import glob
 import gzip
 import io
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+from pyarrow import parquet
 
 from jccopt.core.errors import InputError
 from jccopt.core.labels import find_columns, fold
@@ -74,17 +76,28 @@ class Relation:
 
     def _open(self, path: Path, alias: str = "t") -> tuple[str, dict[str, str]]:
         """The file in SQL, and each column's text by its name."""
-        location = literal(glob.escape(str(path.resolve())))
         if path.suffix.lower() in (".parquet", ".pq"):
-            described = self._connection.execute(f"DESCRIBE FROM read_parquet({location})").fetchall()
-            texts = {name: _as_text(f"{alias}.{_quoted(name)}", kind) for name, kind, *_ in described}
-            return f"read_parquet({location})", texts
+            source, zones = (
+                f"read_parquet({_location(path)})",
+                {each.name: getattr(each.type, "tz", None) for each in parquet.read_schema(path)},
+            )
+            described = self._connection.execute(f"DESCRIBE FROM {source}").fetchall()
+            return source, {
+                name: _as_text(f"{alias}.{_quoted(name)}", kind, zones.get(name)) for name, kind, *_ in described
+            }
         if path.suffix.lower() in (".xlsx", ".xls", ".zip", ".bz2", ".xz"):
             raise InputError("Events are read from CSV, gzipped CSV or Parquet; save the table as one of those.")
+        if len(set(re.findall(r"\r\n|\r(?!$)|\n", _head(path).getvalue()))) > 1:
+            # Where line endings are mixed, DuckDB can read no rows at all, without an error.
+            [(scratch,)] = self._connection.execute("SELECT current_setting('temp_directory')").fetchall()
+            with _opened(path, newline=None) as mixed:
+                path = Path(tempfile.mkdtemp(dir=scratch), path.name.removesuffix(".gz"))
+                with path.open("w", encoding="utf-8") as uniform:
+                    shutil.copyfileobj(mixed, uniform)
         options, names = _layout(path)
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(names)))
         texts = {name: _as_text(f"{alias}.c{at}", "VARCHAR") for at, name in enumerate(names) if name}
-        return f"read_csv({location}, {options}, columns={{{columns}}})", texts
+        return f"read_csv({_location(path)}, {options}, columns={{{columns}}})", texts
 
     def join(self, paths: list[Path], on: Sequence[str]) -> None:
         """The own file's columns win where names are alike."""
@@ -121,9 +134,25 @@ class Relation:
                 f"SELECT {fields} FROM {self._from} WHERE {' AND '.join(['true', *conditions])}"
             )
             yield from result.to_arrow_reader(BATCH_ROWS)
+            self._refuse_rejected_lines()
+
+    def _refuse_rejected_lines(self) -> None:
+        """DuckDB sets aside the lines that do not fit, and only blank ones may go."""
+        if self._connection.execute("FROM duckdb_tables() WHERE table_name = 'reject_errors'").fetchall():
+            rejected = self._connection.execute(
+                "SELECT parse_filename(file_path), line, "
+                "error_message FROM reject_errors JOIN reject_scans USING (scan_id, file_id) "
+                r"WHERE NOT regexp_full_match(csv_line, '[\s,;|]*') ORDER BY line LIMIT 1"
+            )
+            for name, line, reason in rejected.fetchall():
+                raise InputError(f"Line {line} of {name} cannot be read. {reason.strip().rstrip('.')}.")
 
 
-def _as_text(column: str, kind: str) -> str:
+def _location(path: Path) -> str:
+    return literal(glob.escape(str(path.resolve())))
+
+
+def _as_text(column: str, kind: str, zone: str | None = None) -> str:
     if kind == "VARCHAR":
         # Trimming is slow, and few cells need it.
         return f"CASE WHEN {column} < '!' OR suffix({column}, ' ') THEN nullif(trim({column}), '') ELSE {column} END"
@@ -132,23 +161,32 @@ def _as_text(column: str, kind: str) -> str:
             f"CASE WHEN isnan({column}) THEN NULL WHEN {column} = round({column}) AND "
             f"abs({column}) < 1e15 THEN {column}::BIGINT::VARCHAR ELSE {column}::VARCHAR END"
         )
+    if kind.endswith("TIME ZONE"):  # the day in the file's own zone, not in this machine's
+        is_offset = zone is not None and zone[0] in "+-"
+        column = f"timezone({literal('UTC' if is_offset else zone or 'UTC')}, {column})"
+        column = f"({column} {zone[0]} INTERVAL {literal(zone[1:] + ':00')})" if zone and is_offset else column
     return f"{column}{'::DATE' * kind.startswith('TIMESTAMP')}::VARCHAR"
+
+
+def _opened(path: Path, newline: str | None) -> Any:
+    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=ENCODING, newline=newline)
+
+
+def _head(path: Path) -> io.StringIO:
+    with _opened(path, newline="") as file:
+        return io.StringIO(file.read(HEAD_CHARACTERS), newline="")
 
 
 def _layout(path: Path) -> tuple[str, list[str]]:
     """DuckDB's options for reading below the header, and the columns' names."""
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=ENCODING, newline="") as file:
-        head = io.StringIO(file.read(HEAD_CHARACTERS), newline="")
-    separator = find_separator(head)
+    separator = find_separator(head := _head(path))
     rows = list(islice(csv.reader(head, delimiter=separator), SAMPLE_ROWS))
     start = find_start(rows, has_header=True)
     names = [name.strip() for name in rows[start]]
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"Two columns are named {repeated[0]!r}; rename one.")
-    # In its strict mode DuckDB can read no rows at all, without an error, where line endings are mixed.
-    is_strict = len(set(re.findall(r"\r\n|\r(?!$)|\n", head.getvalue()))) < 2
-    dialect = f"delim={literal(separator)}, quote='\"', escape='\"', strict_mode={is_strict}"
-    return f"{dialect}, skip={start + 1}, header=false, auto_detect=false", names
+    dialect = f"delim={literal(separator)}, quote='\"', escape='\"'"
+    return f"{dialect}, skip={start + 1}, header=false, auto_detect=false, store_rejects=true", names
 
 
 @contextmanager

@@ -55,6 +55,8 @@ class _Reader:
 
     def events(self, source: Source) -> Events:
         entries, parts = Vocabulary(), defaultdict(list)
+        if source.families:
+            self._found([source.families.path])
         for path in self._found(source.path):
             relation = Relation(self._connection, path)
             for join in source.join:
@@ -69,7 +71,11 @@ class _Reader:
     def _one_file(self, relation: Relation, source: Source, entries: Vocabulary) -> dict[str, np.ndarray]:
         code = " || ':' || ".join(f"({relation[name]})" for name in source.code)
         label = f" || '{_UNIT}' || coalesce({relation[source.label]}, '')" if source.label else ""
-        selected = {"patient": relation[source.patient], "day": _day_text(relation[source.time]), "entry": code + label}
+        selected = {
+            "patient": _patient_text(relation[source.patient]),
+            "day": _day_text(relation[source.time]),
+            "entry": code + label,
+        }
         selected |= {"end": _day_text(relation[source.end])} if source.end else {}
         selected |= {
             name: relation[column] for name, column in (("value", source.value), ("visit", source.visit)) if column
@@ -137,6 +143,12 @@ class _Reader:
         if n_undated and source.undated == "drop":
             self.notes.append(f"{path.name}: left out {counted(n_undated, 'event')} without a date.")
             is_named &= is_dated
+        if "end" in columns and (n_reversed := np.count_nonzero(columns["end"] < columns["day"])):
+            self.notes.append(
+                f"{path.name}: {counted(n_reversed, 'event')} end before they begin, and count as one day."
+            )
+        if not is_named.any():
+            self.notes.append(f"{path.name}: no event is left for {source.name!r}.")
         return columns if is_named.all() else {name: column[is_named] for name, column in columns.items()}
 
     def people(self, spec: Patients) -> pd.DataFrame:
@@ -185,6 +197,10 @@ class _Reader:
         return people
 
 
+def _patient_text(text: str) -> str:
+    return f"CASE WHEN ({text}) IN ('NULL', 'null', 'NA', 'N/A', 'NaN') THEN NULL ELSE {text} END"
+
+
 def _day_text(text: str) -> str:
     """Without the time of day, so that few distinct texts are left to parse."""
     return (
@@ -225,4 +241,5 @@ def read_records(spec: Spec, folder: Path) -> Records:
     records = Records(reader.patients.texts, sources, birth, death, people, reader.notes, reader.files)
     records.birth = np.minimum(birth, records.first_day(spec.birth)) if spec.birth else birth
     records.death = np.minimum(death, records.first_day(spec.death)) if spec.death else death
+    records.notes += records.unmatched(spec)
     return records

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from jccopt.core.labels import fold
-from jccopt.ehr.spec import Match, Source
+from jccopt.ehr.spec import Match, Source, Spec
 
 NEVER = 10**8  # a day after every date; days count from 1970
 ALWAYS = -NEVER  # the day of a static fact
@@ -55,6 +55,17 @@ class Records:
         for events in self.sources:
             if (is_match := events.matching(match)).any():
                 yield events, np.flatnonzero(is_match[events.entry])
+
+    def unmatched(self, spec: Spec) -> list[str]:
+        """A note for each code or label in the spec that no event has: it may be misspelt."""
+        parts = (
+            Match(source=match.source, **{kind: [text]})
+            for match in spec.matches
+            for kind in ("codes", "labels")
+            for text in getattr(match, kind)
+        )
+        idle = (each for each in parts if not any(events.matching(each).any() for events in self.sources))
+        return [f"No event matches {(each.codes or each.labels)[0]!r}." for each in idle]
 
     def first_day(self, match: Match) -> np.ndarray:
         first = np.full(len(self.patients), NEVER, np.int32)

@@ -159,6 +159,11 @@ class Spec(_Section):
     outcome: Outcome
     features: Features = Features()
 
+    @property
+    def matches(self) -> list[Match]:
+        own = self.birth, self.death, self.cohort, self.outcome, self.outcome.after, self.outcome.attributed_to
+        return [each for each in (*own, *dict(self.features.triplets or {}).values()) if each]
+
     @model_validator(mode="after")
     def _names_its_sources(self) -> Self:
         names: list[str] = []
@@ -167,17 +172,7 @@ class Spec(_Section):
             if source.name in names:
                 raise ValueError(f"two sources are named {source.name!r}; give each a name")
             names.append(source.name)
-        triplet = list(dict(self.features.triplets or {}).values())
-        matches = (
-            self.birth,
-            self.death,
-            self.cohort,
-            self.outcome,
-            self.outcome.after,
-            self.outcome.attributed_to,
-            *triplet,
-        )
-        for name in filter(None, [self.features.diabetes_types, *(each.source for each in matches if each)]):
+        for name in filter(None, [self.features.diabetes_types, *(each.source for each in self.matches)]):
             checks.choice("source", name, names)
         return self
 

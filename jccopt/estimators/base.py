@@ -1,6 +1,5 @@
 """The base of the two-class estimators."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from jccopt.algorithms.held_out import HeldOut
 from jccopt.core.checks import Floats
 from jccopt.estimators.inputs import encode_classes, feature_names, numeric_rows, positive_position, source_columns
+from jccopt.estimators.preprocessing import Sources
 
 
 class RiskClassifier(ClassifierMixin, BaseEstimator):
@@ -41,7 +41,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
     def _n_rows(self, rows: Any) -> int:
         return rows.shape[0]
 
-    def _fit(self, rows: Any, is_positive: np.ndarray, sources: Sequence[str]) -> tuple[Any, HeldOut]:
+    def _fit(self, rows: Any, is_positive: np.ndarray, sources: Sources) -> tuple[Any, HeldOut]:
         raise NotImplementedError
 
     def decision_function(self, X: Any) -> Floats:

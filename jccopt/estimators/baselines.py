@@ -1,6 +1,5 @@
 """Scikit-learn's non-linear classifiers, set up to be compared with. They cannot be saved or explained."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +14,7 @@ from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
 from jccopt.estimators.base import RiskClassifier
 from jccopt.estimators.inputs import seeded
+from jccopt.estimators.preprocessing import Sources
 
 MOST_KERNEL_ROWS = 30_000
 
@@ -41,7 +41,7 @@ class RBFClassifier(RiskClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, rows: Floats, is_positive: np.ndarray, sources: Sequence[str]) -> tuple[BlackBox, HeldOut]:
+    def _fit(self, rows: Floats, is_positive: np.ndarray, sources: Sources) -> tuple[BlackBox, HeldOut]:
         if len(rows) > MOST_KERNEL_ROWS:
             raise InputError(
                 f"An RBF kernel takes at most {MOST_KERNEL_ROWS:,} rows, and the table has {len(rows):,}. "

@@ -10,13 +10,13 @@ import pandas as pd
 from jccopt.algorithms.stored import require
 from jccopt.core.checks import LARGEST_VALUE, Floats, Ints
 from jccopt.core.errors import InputError
-from jccopt.core.labels import category_key, fold, is_missing_marker
+from jccopt.core.labels import are_stray_words, category_key, is_missing_marker
+from jccopt.estimators.identifiers import are_whole, is_identifier, words_of
 
 MOST_CATEGORIES = 50
 IDENTIFIER = "it looks like an identifier"
 MISSING, OTHER = "(missing)", "(other)"
-_ID_WORDS = {"id", "ids", "identifier", "key", "nbr", "mrn", "ssn", "uuid", "index", "row", "unnamed", "eid"}
-_PERSON_WORDS = {"patient", "subject", "person", "participant", "mrn", "ssn", "encounter", "record"}
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 
 
 @dataclass(frozen=True)
@@ -102,17 +102,20 @@ class DroppedColumn:
 Column: TypeAlias = NumberColumn | CategoryColumn | DroppedColumn
 
 
-def learn_column(name: str, column: pd.Series, is_kept: bool) -> Column:
+def learn_column(name: str, column: pd.Series, is_kept: bool, patients: pd.Series | None) -> Column:
     """`is_kept` is the user's word that the column is what it seems, and no identifier or code."""
     least = min(max(5, len(column) // 1000), max(2, len(column) // 10))  # rows that make a category common
-    if pd.api.types.is_datetime64_any_dtype(column) or pd.api.types.is_timedelta64_dtype(column):
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+    values = None if is_declared or column.dtype.kind in "mM" else _as_numbers(column)
+    if values is None and _holds_dates(column):
         return DroppedColumn(name, "it holds dates or durations; give them as numbers, such as days")
-    words = _words(name)
-    values = None if isinstance(column.dtype, pd.CategoricalDtype) else _as_numbers(column)
-    if not is_kept and _is_identifier(words, column, values):
+    if values is None and not is_declared:
+        _refuse_stray_text(name, column)
+    if not is_kept and is_identifier(name, column, values):
         return DroppedColumn(name, IDENTIFIER)
-    if values is None or (not is_kept and words & {"id", "code"} and _are_whole(values[~np.isnan(values)])):
-        return _learn_categories(name, column, least)
+    is_named_code = not is_kept and {"id", "code"} & set(words_of(name).split())
+    if values is None or (is_named_code and are_whole(values[~np.isnan(values)])):
+        return _learn_categories(name, column, least, patients)
     present = values[~np.isnan(values)]
     n_missing, varies = values.size - present.size, bool(present.size and present.min() < present.max())
     marks_missing = min(n_missing, present.size) >= least
@@ -121,20 +124,10 @@ def learn_column(name: str, column: pd.Series, is_kept: bool) -> Column:
     return NumberColumn(name, float(np.median(present)), n_missing, varies, marks_missing)
 
 
-def names_patients(name: str, column: pd.Series) -> bool:
-    """Whether this is an identifier, and by its name one of people."""
-    return bool(_words(name) & _PERSON_WORDS - {"encounter", "record"}) and _is_identifier(
-        _words(name), column, _as_numbers(column)
-    )
-
-
-def _words(name: str) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?i:(?<=patient)|(?<=subject))", " ", name)
-    return set(re.findall(r"[a-z]+", fold(spaced)))
-
-
-def _learn_categories(name: str, column: pd.Series, least: int) -> Column:
+def _learn_categories(name: str, column: pd.Series, least: int, patients: pd.Series | None) -> Column:
     codes, spellings = _spellings(column)
+    if patients is not None:  # a name is not made common by its bearer's many visits
+        codes = pd.DataFrame({"patient": patients, "code": codes}).drop_duplicates()["code"].to_numpy()
     counts: dict[str, int] = {}
     names: dict[str, str] = {}
     spelt = zip(np.bincount(codes, minlength=len(spellings)), spellings, strict=True)
@@ -146,8 +139,8 @@ def _learn_categories(name: str, column: pd.Series, least: int) -> Column:
     common = [each for each in ranked[:MOST_CATEGORIES] if counts[each] >= least and category_key(each) != OTHER]
     sizes = [counts[each] for each in common]
     n_pooled = len(counts) - len(common)
-    if len(column) - sum(sizes) >= least:
-        common, sizes = [*common, OTHER], [*sizes, len(column) - sum(sizes)]
+    if codes.size - sum(sizes) >= least:
+        common, sizes = [*common, OTHER], [*sizes, codes.size - sum(sizes)]
     if len(common) < 2:
         is_varied = common in ([], [OTHER])
         return DroppedColumn(name, "no value is common, as in free text" if is_varied else "it is (nearly) constant")
@@ -172,25 +165,19 @@ def _as_numbers(column: pd.Series) -> Floats | None:
         return None
 
 
-def _are_whole(values: Floats) -> bool:
-    return bool(np.isfinite(values).all() and (values == np.round(values)).all())
+def _refuse_stray_text(name: str, column: pd.Series) -> None:
+    """A few words among measurements would turn them all into categories."""
+    spellings = set(_spellings(column)[1]) - {MISSING}
+    words = sorted(each for each in spellings if not re.fullmatch(r"[+-]?[\d.]+", each))
+    if are_stray_words(words, len(spellings) - len(words)):
+        raise InputError(
+            f"Column {name!r} holds numbers, but also {words[0]!r}. "
+            f"Correct that, or give a column of codes the dtype category."
+        )
 
 
-def _is_identifier(words: set[str], column: pd.Series, values: Floats | None) -> bool:
-    present = column.dropna().to_numpy() if values is None else values[~np.isnan(values)]
-    if values is not None and not _are_whole(present):
+def _holds_dates(column: pd.Series) -> bool:
+    if pd.api.types.is_numeric_dtype(column):
         return False
-    n_rows, n_distinct = present.size, pd.unique(present).size
-    is_named = (
-        words & _ID_WORDS - {"index"} or words == {"index"} or (words and words <= _PERSON_WORDS | {"no", "number"})
-    )
-    if is_named and (n_distinct > max(5, n_rows / 5) or (n_distinct > 20 and words & _PERSON_WORDS)):
-        return True
-    if n_distinct < n_rows or n_rows < 20:
-        return False
-    if values is None or (np.diff(present) > 0).all():
-        return True
-    # Measurements this dense would repeat by chance; so would not long serial numbers of one length.
-    quartiles = np.percentile(present, [25, 75])
-    is_dense = n_rows**2 / (4 * (quartiles[1] - quartiles[0])) > 8
-    return bool(is_dense or (present.min() >= 1e6 and len(f"{present.min():.0f}") == len(f"{present.max():.0f}")))
+    some = column.dropna()[:20]
+    return column.dtype.kind in "mM" or (len(some) > 0 and all(_DATE.match(str(each)) for each in some))

@@ -95,7 +95,7 @@ class HSICLasso(SelectorMixin, BaseEstimator):
         count = DEFAULT_FEATURES if self.n_features is None else checks.integer("n_features", self.n_features, 1)
         solver, features = registry.resolve(self.solver, registry.CONVEX), self._features(X)
         names = feature_names(self)
-        is_covariate = feature_mask("covariates", self.covariates, names, source_columns(X, names))
+        is_covariate = feature_mask("covariates", self.covariates, source_columns(X, names))
         with single_threaded_blas(features.rows):
             target = self._target_factor(y, len(features.rows))
             if is_covariate.any():
@@ -119,11 +119,11 @@ class HSICLasso(SelectorMixin, BaseEstimator):
         return self
 
     def _features(self, X: Any) -> Features:
-        if not (has_text(X) or self.categorical):
+        if not (has_text(X) or self.categorical is not None):
             rows = numeric_rows(self, X, reset=True)
             return Features(rows, np.zeros(rows.shape[1], bool))
         columns, names = list(mixed_columns(self, X, reset=True, allow_missing=False)), feature_names(self)
-        is_categorical = feature_mask("categorical", self.categorical, names, names) | [
+        is_categorical = feature_mask("categorical", self.categorical, source_columns(X, names)) | [
             not is_numeric(each) for each in columns
         ]
         for at in np.flatnonzero(is_categorical):

@@ -15,7 +15,7 @@ from jccopt.core import checks
 from jccopt.core.checks import Ints, Matrix
 from jccopt.core.errors import InputError, unknown
 from jccopt.core.labels import category_key, default_positive, find_columns
-from jccopt.estimators.preprocessing import SOURCES
+from jccopt.estimators.preprocessing import SOURCES, Sources
 
 
 def checked_target(y: Any, n_rows: int) -> np.ndarray:
@@ -36,8 +36,8 @@ def checked_target(y: Any, n_rows: int) -> np.ndarray:
 def encode_classes(y: Any, n_rows: int, is_binary: bool) -> tuple[np.ndarray, Ints]:
     """The classes in order, and each row's position among them."""
     y = checked_target(y, n_rows)
-    if y.dtype == object and all(isinstance(each, bool | np.bool_) for each in y):
-        y = y.astype(bool)
+    if y.dtype == object and not isinstance(y[0], str):
+        y = pd.Series(y).infer_objects().to_numpy()
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if classes.size < 2:
@@ -120,25 +120,28 @@ def feature_names(estimator: Any) -> list[str]:
     return [f"x{position}" for position in range(estimator.n_features_in_)] if named is None else list(named)
 
 
-def source_columns(X: Any, names: list[str]) -> list[str]:
+def source_columns(X: Any, names: list[str]) -> Sources:
     """The table column behind each feature: its own name, unless preprocessing made it."""
-    sources = getattr(X, "attrs", {}).get(SOURCES, {})
-    return [sources.get(name, name) for name in names]
+    made: Any = getattr(X, "attrs", {}).get(SOURCES)
+    is_whole = made is not None and list(made.of_features) == names
+    return made if is_whole else Sources(dict(zip(names, names, strict=True)), names)
 
 
-def feature_mask(setting: str, wanted: Any, names: list[str], sources: list[str]) -> np.ndarray:
-    """The features given by position, by name, or by the name of their table column."""
+def feature_mask(setting: str, wanted: Any, sources: Sources) -> np.ndarray:
+    """The features given by name, or by the name or position of their table column."""
+    names, columns = list(sources.of_features), list(sources.of_features.values())
     mask = np.zeros(len(names), bool)
     if wanted is None:
         return mask
     for each in [wanted] if isinstance(wanted, str) or not np.iterable(wanted) else wanted:
-        if isinstance(each, str):
-            [found] = find_columns(
-                [each], [*dict.fromkeys(sources + names)], lacking=f"{setting} names the unknown column"
-            )
-            mask |= (np.array(names) == found) | (np.array(sources) == found)
-        else:
-            mask[checks.integer(f"A position in {setting}", each, 0, len(names) - 1)] = True
+        if not isinstance(each, str):
+            each = sources.table_columns[
+                checks.integer(f"A position in {setting}", each, 0, len(sources.table_columns) - 1)
+            ]
+        [found] = find_columns(
+            [each], [*dict.fromkeys(columns + names)], f"{setting} names the unknown or unused column"
+        )
+        mask |= (np.array(names) == found) | (np.array(columns) == found)
     return mask
 
 

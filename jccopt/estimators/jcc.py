@@ -19,6 +19,7 @@ from jccopt.core.problem import MOST_CLUSTERS
 from jccopt.core.text import number
 from jccopt.estimators.inputs import feature_mask, feature_names, seeded
 from jccopt.estimators.linear import LinearRiskClassifier, linear_risk
+from jccopt.estimators.preprocessing import Sources
 from jccopt.solvers import registry
 from jccopt.solvers.threads import single_threaded_blas
 
@@ -86,10 +87,10 @@ class JCCClassifier(LinearRiskClassifier):
         """The mean adjusted Rand index between the folds' clusters, for each number of clusters tried."""
         return {each.n_clusters: each.stability for each in self.model_.candidates}
 
-    def _fit(self, rows: Matrix, is_positive: np.ndarray, sources: Sequence[str]) -> tuple[LinearRisk, HeldOut]:
+    def _fit(self, rows: Matrix, is_positive: np.ndarray, sources: Sources) -> tuple[LinearRisk, HeldOut]:
         is_exact = checks.choice("method", self.method, ("acc", "exact")) == "exact"
         registry.resolve(self.solver, registry.JCC if is_exact else registry.CONVEX)
-        design, generator = self._design(list(sources)), seeded(self.random_state)
+        design, generator = self._design(sources), seeded(self.random_state)
         budget = None if _is_auto(self.l1_budget) else checks.number("l1_budget", self.l1_budget, positive=True)
         columns = None if _is_auto(self.max_columns) else checks.integer("max_columns", self.max_columns, 1)
         with single_threaded_blas(rows):
@@ -113,10 +114,10 @@ class JCCClassifier(LinearRiskClassifier):
         given: Any = self.n_clusters if is_list else [self.n_clusters]
         return sorted({checks.integer('n_clusters, unless "auto",', each, 1, MOST_CLUSTERS) for each in given})
 
-    def _design(self, sources: list[str]) -> Design:
+    def _design(self, sources: Sources) -> Design:
         names = feature_names(self)
-        is_covariate = feature_mask("covariates", self.covariates, names, sources)
-        is_routing = feature_mask("routing_features", self.routing_features, names, sources)
+        is_covariate = feature_mask("covariates", self.covariates, sources)
+        is_routing = feature_mask("routing_features", self.routing_features, sources)
         if (is_covariate & is_routing).any():
             raise InputError(f"{names[(is_covariate & is_routing).argmax()]!r} cannot be both a covariate and route.")
         positive_weight, negative_weight = (
@@ -124,7 +125,7 @@ class JCCClassifier(LinearRiskClassifier):
             for name, value in (("positive_weight", self.positive_weight), ("negative_weight", self.negative_weight))
         )
         rule = checks.choice("risk_score", self.risk_score, ("likelihood", "softmax", "paper"))
-        column = pd.factorize(np.array(sources, object))[0]
+        column = pd.factorize(np.array([*sources.of_features.values()], object))[0]
         return Design(column, is_covariate, is_routing, rule, positive_weight, negative_weight, self.cohesion)
 
     def _exact(self, training: TrainingSet, setting: Setting, fit: ClusterFit) -> ClusterFit:

@@ -19,8 +19,10 @@ from jccopt.algorithms.levels import (
     value_levels,
 )
 from jccopt.core import checks
+from jccopt.core.errors import InputError
 from jccopt.estimators.base import RiskClassifier
 from jccopt.estimators.inputs import feature_mask, feature_names, mixed_columns, seeded
+from jccopt.estimators.preprocessing import Sources
 
 
 class KLRTClassifier(RiskClassifier):
@@ -68,16 +70,17 @@ class KLRTClassifier(RiskClassifier):
     def _n_rows(self, rows: list[Cells]) -> int:
         return len(rows[0])
 
-    def _fit(self, rows: list[Cells], is_positive: np.ndarray, sources: Sequence[str]) -> tuple[KLRTRisk, HeldOut]:
+    def _fit(self, rows: list[Cells], is_positive: np.ndarray, sources: Sources) -> tuple[KLRTRisk, HeldOut]:
         k = None if self.k == "auto" else checks.integer('k, unless "auto",', self.k, 1)
         checks.choice("quantiser", self.quantiser, ("equal", "paper"))
         rarer, names = min(is_positive.sum(), (~is_positive).sum()), feature_names(self)
         n_levels = min(checks.integer("n_levels", self.n_levels, 2, 100), max(3, int(np.sqrt(rarer) / 2)))
         levels = [self._levels(cells, name, n_levels) for cells, name in zip(rows, names, strict=True)]
         for column, cuts in (self.cuts or {}).items():
-            levels[feature_mask("cuts", [column], names, list(sources)).argmax()] = Intervals(
-                sorted(set(map(float, cuts)))
-            )
+            at = int(feature_mask("cuts", [column], sources).argmax())
+            if not is_numeric(rows[at]):
+                raise InputError(f"Column {names[at]!r} holds text, which cannot be cut.")
+            levels[at] = Intervals(np.unique(checks.matrix("cuts", [np.ravel(cuts)])).tolist())
         return fit_klrt(levels, encode_all(levels, rows, names), is_positive, k, seeded(self.random_state))
 
     def _levels(self, cells: Cells, name: str, n_levels: int) -> Levels:

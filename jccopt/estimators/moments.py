@@ -15,6 +15,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
+from jccopt.algorithms.basis import usual_step
 from jccopt.algorithms.held_out import Calibration, HeldOut, best_setting, calibrate, inner_splits, progress
 from jccopt.algorithms.moments import MomentRisk, UnitScale, powers, unit_scale
 from jccopt.core import checks
@@ -24,6 +25,7 @@ from jccopt.core.scaling import centre_and_scale
 from jccopt.estimators.base import RiskClassifier
 from jccopt.estimators.hsic import HSICLasso
 from jccopt.estimators.inputs import numeric_rows, seeded
+from jccopt.estimators.preprocessing import Sources
 from jccopt.solvers.threads import single_threaded_blas
 
 ORDERS = (1, 2, 3, 5, 8, 13, 20)
@@ -171,7 +173,7 @@ class MomentClassifier(RiskClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, rows: Floats, is_positive: np.ndarray, sources: Sequence[str]) -> tuple[Any, HeldOut]:
+    def _fit(self, rows: Floats, is_positive: np.ndarray, sources: Sources) -> tuple[Any, HeldOut]:
         checks.choice("head", self.head, ("logistic", "mlp", "rusboost"))
         has_moments = checks.choice("feature set", self.features, ("moments", "selected", "all")) == "moments"
         given = ORDERS if self.order == "auto" else [checks.integer('order, unless "auto",', self.order, 1, MOST_ORDER)]
@@ -203,8 +205,8 @@ class MomentClassifier(RiskClassifier):
             weights = _hsic_weights(inputs.apply(rows), is_positive, self.n_features, self.block_size)
             kept = np.flatnonzero(weights) if weights.any() else np.zeros(1, int)
             inputs = _Inputs(inputs.scale, kept, powers(weights[kept], order) if order else None)
-        centre, deviation, _ = centre_and_scale(inputs.apply(rows))
-        return inputs._replace(centre=centre, deviation=deviation)
+        centre, deviation, _ = centre_and_scale(values := inputs.apply(rows))
+        return inputs._replace(centre=centre, deviation=np.maximum(deviation, usual_step(values) / 2))
 
 
 def _test_scores(data: tuple[Any, ...], order: int, fold: int) -> Floats:

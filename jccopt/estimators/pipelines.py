@@ -1,6 +1,7 @@
 """The named pipelines: a raw table in, a risk out."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from jccopt.estimators.jcc import JCCClassifier
 from jccopt.estimators.klrt import KLRTClassifier
 from jccopt.estimators.moments import MomentClassifier
 from jccopt.estimators.paths import DecisionPathClassifier, EntropyTreeClassifier
-from jccopt.estimators.preprocessing import TablePreprocessor, quietly
+from jccopt.estimators.preprocessing import TablePreprocessor, as_frame, quietly
 from jccopt.estimators.tuned_linear import TunedLinearClassifier
 
 
@@ -96,7 +97,7 @@ class RiskPipeline(Pipeline):
         if not hasattr(self[-1], "predict_proba"):  # a slice without its classifier
             return super().fit(X, y, **params)
         self.check_threshold()
-        classes, codes = encode_classes(y, len(X), not self.takes_many_classes)
+        classes, codes = encode_classes(y, len(as_frame(X)), not self.takes_many_classes)
         if self.pos_label is not None and hasattr(self[-1], "pos_label"):
             self[-1].set_params(pos_label=self.pos_label)
         positive = positive_position(classes, codes, getattr(self[-1], "pos_label", self.pos_label))
@@ -105,7 +106,12 @@ class RiskPipeline(Pipeline):
         if self.false_alarm_rate is not None:
             risks = self._negative_risks(X, classes[codes])
             flagged = int(self.false_alarm_rate * risks.size)
-            self.threshold_ = min(1.0, float(risks[-flagged - 1]) + 1e-9)  # above any tie
+            self.threshold_ = float(risks[-flagged - 1]) + 1e-9  # above any tie
+            if self.threshold_ > 1:
+                raise InputError(
+                    f"No threshold gives a false-alarm rate of {self.false_alarm_rate:g}: "
+                    f"this model gives {np.mean(risks >= 1 - 1e-9):.0%} of the negatives a risk of 1."
+                )
         return self
 
     @property
@@ -170,7 +176,14 @@ class RiskPipeline(Pipeline):
     def explain(self, X: Any = None) -> Any:
         """One explanation for each row of `X`; without `X`, a description of the model."""
         check_is_fitted(self)
-        return self[-1].explain(None if X is None else self[:-1].transform(X))
+        if X is None:
+            return self[-1].explain()
+        explanations, filled = self[-1].explain(self[:-1].transform(X)), self[0].filled(X)
+        for row, explanation in enumerate(explanations):
+            for at, each in enumerate(getattr(explanation, "contributions", ())):
+                if each.feature in filled and filled[each.feature][row]:
+                    explanation.contributions[at] = replace(each, is_filled=True)
+        return explanations
 
     @property
     def used_columns_(self) -> list[str]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +17,9 @@ from jccopt.core.errors import InputError
 from jccopt.core.labels import find_columns
 from jccopt.core.text import listed
 from jccopt.estimators.columns import IDENTIFIER, MISSING, CategoryColumn, DroppedColumn, NumberColumn, learn_column
+from jccopt.estimators.identifiers import repeating_patients
 
-SOURCES = "jccopt.sources"  # in a frame's attrs: the table column behind each feature
+SOURCES = "jccopt.sources"  # in a frame's attrs
 MOST_CELLS = 1_000_000_000
 _is_quiet = ContextVar("is_quiet", default=False)
 
@@ -54,18 +56,19 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         checks.choice("output", self.output, ("numbers", "columns", "filled columns"))
         table = as_frame(X)
         names = list(table.columns)
-        keep = set(find_columns(self.keep, names))
-        self.columns_ = [learn_column(name, table[name], name in keep) for name in names]
+        keep = set(find_columns([self.keep] if isinstance(self.keep, str) else self.keep, names))
+        patients = repeating_patients(table)
+        self.columns_ = [learn_column(name, table[name], name in keep, patients) for name in names]
         if not self.used_columns:
             raise InputError("No column is left to learn from. " + " ".join(self.report()))
         return self._encoded(table)[0]
 
     def transform(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        features, unnamed = self._encoded(as_frame(X))
-        if unnamed and not _is_quiet.get():
-            counts = ", ".join(f"{count:,} in {name!r}" for name, count in unnamed.items())
-            logging.getLogger("jccopt").warning(f"Rows with a category unseen or rare in training: {counts}.")
+        features, surprises = self._encoded(as_frame(X))
+        for surprise, counts in surprises.items():
+            if counts and not _is_quiet.get():
+                logging.getLogger("jccopt").warning(f"Rows with {surprise}: {listed(counts, 12)}.")
         return features
 
     @property
@@ -105,19 +108,36 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         """The output is always a pandas frame."""
         return self
 
-    def _encoded(self, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
-        columns, sources, values, unnamed = self.used_columns, self.sources, list[Any](), dict[str, int]()
+    def _encoded(self, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+        """The features, and the counts of what training had not seen."""
+        columns, values, unnamed, gaps = self.used_columns, list[Any](), [], []
         for column, name in zip(columns, self._found_in(table), strict=True):
             if isinstance(column, NumberColumn):
                 values.append(column.values(table[name]))
+                n_new_gaps = 0 if column.n_missing else np.count_nonzero(np.isnan(values[-1]))
             else:
-                positions, count = column.values(table[name])
+                positions, n_unnamed = column.values(table[name])
                 values.append(positions)
-                unnamed |= {column.name: count} if count else {}
-        if self.output != "numbers":
+                unnamed += [f"{n_unnamed:,} in {column.name!r}"] if n_unnamed else []
+                n_new_gaps = 0 if MISSING in column.categories or column.n_pooled else table[name].isna().sum()
+            gaps += [f"{n_new_gaps:,} in {column.name!r}"] if n_new_gaps else []
+        if self.output == "numbers":
+            features = self._numbers(table, values)
+        else:
             fills = self.output == "filled columns"
             plain = {each.name: _plain(each, value, fills) for each, value in zip(columns, values, strict=True)}
-            return pd.DataFrame(plain, index=table.index, copy=False), unnamed
+            features = pd.DataFrame(plain, index=table.index, copy=False)
+        features.attrs[SOURCES] = Sources(self.sources, [column.name for column in self.columns_])
+        return features, {"a category unseen or rare in training": unnamed, "a gap where training had none": gaps}
+
+    def filled(self, X: Any) -> dict[str, np.ndarray]:
+        """For each column of numbers, the rows in which it is missing."""
+        table = as_frame(X)
+        pairs = zip(self.used_columns, self._found_in(table), strict=True)
+        return {each.name: np.isnan(each.values(table[name])) for each, name in pairs if isinstance(each, NumberColumn)}
+
+    def _numbers(self, table: pd.DataFrame, values: list[Any]) -> pd.DataFrame:
+        columns, sources = self.used_columns, self.sources
         if len(table) * len(sources) > MOST_CELLS:
             raise InputError(
                 f"{len(table):,} rows of {len(sources):,} features are over the limit of {MOST_CELLS:,} values; "
@@ -127,9 +147,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         for column, value in zip(columns, values, strict=True):
             column.encode(value, block[:, start : start + len(column.features)])
             start += len(column.features)
-        features = pd.DataFrame(block, index=table.index, columns=pd.Index(sources, object), copy=False)
-        features.attrs[SOURCES] = _Shared(sources)
-        return features, unnamed
+        return pd.DataFrame(block, index=table.index, columns=pd.Index(sources, object), copy=False)
 
     def _found_in(self, table: pd.DataFrame) -> list[str]:
         names = [column.name for column in self.used_columns]
@@ -153,7 +171,11 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         return lines + [f"{what}: {listed(names, 12)}." for what, names in done.items() if names]
 
 
-class _Shared(dict[str, str]):
+@dataclass(frozen=True)
+class Sources:
+    of_features: dict[str, str]  # the table column behind each
+    table_columns: list[str]  # all of them, which is what positions count
+
     def __deepcopy__(self, memo: Any) -> Self:
         """Pandas copies a frame's attrs for each column that is read, which is quadratic on a wide table."""
         return self

@@ -1,6 +1,6 @@
 """The linear baselines, tuned and calibrated."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints
 from jccopt.estimators.inputs import seeded
 from jccopt.estimators.linear import LinearRiskClassifier, linear_risk
+from jccopt.estimators.preprocessing import Sources
 from jccopt.solvers.threads import single_threaded_blas
 
 
@@ -84,7 +85,7 @@ class TunedLinearClassifier(LinearRiskClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, rows: Floats, is_positive: np.ndarray, sources: Sequence[str]) -> tuple[LinearRisk, HeldOut]:
+    def _fit(self, rows: Floats, is_positive: np.ndarray, sources: Sources) -> tuple[LinearRisk, HeldOut]:
         checks.choice("method", self.method, METHODS)
         checks.integer("n_clusters", self.n_clusters, 1, 100)
         generator, basis = seeded(self.random_state), Basis(rows, is_positive, np.zeros(rows.shape[1], bool))

@@ -14,6 +14,21 @@ from jccopt.core.checks import dense
 from jccopt.core.errors import InputError
 from jccopt.formulations.jcc import Declaration, objective_expression
 
+_UNDERSTOOD = [
+    "Var",
+    "BooleanVar",
+    "Constraint",
+    "SOSConstraint",
+    "Objective",
+    "Param",
+    "Set",
+    "RangeSet",
+    "SetOf",
+    "Expression",
+    "Block",
+    "Suffix",
+]
+
 
 def declaration_of(model: Any) -> Declaration:
     declaration = getattr(model, "declaration", None)
@@ -50,6 +65,17 @@ def check_edits(model: pyo.ConcreteModel) -> None:
             raise InputError(
                 f"The model's own constraint {name} was removed, and its big-M and objective rest on it. "
                 "Change the JCCProblem and build the model again."
+            )
+    if any(
+        (each.ub or 0) > budget
+        for each, budget in zip(model.l1_budget.values(), declaration.problem.budgets, strict=False)
+    ):
+        raise InputError("The big-M rests on l1_budget. To loosen it, change the JCCProblem and build the model again.")
+    for component in model.component_objects(active=True):
+        if component.ctype.__name__ not in _UNDERSTOOD:
+            raise InputError(
+                f"{component.name} is a {component.ctype.__name__}, which no solver here reads. "
+                f"Turn it into constraints first, as Pyomo's gdp.bigm does."
             )
     if not all(each.is_binary() or each.fixed or each.is_integer() for each in model.assign.values()):
         raise InputError("model.assign must stay binary; give a relaxation to a solver through Pyomo.")

@@ -35,9 +35,8 @@ def write_solution(model: pyo.ConcreteModel, solution: Solution) -> bool:
             variable.set_value(float(value), skip_validation=True)
         elif abs(variable.value - value) > TOLERANCE:
             return False
-    in_bounds = all(each.value is None or _is_between(each.lb, each.value, each.ub) for each in variables(model))
     return (
-        in_bounds
+        all(each.value is None or _is_in_domain(each) for each in variables(model))
         and all(map(_holds, model.component_data_objects(pyo.Constraint, active=True)))
         and all(map(_sos_holds, model.component_data_objects(pyo.SOSConstraint, active=True)))
     )
@@ -65,6 +64,11 @@ def _values(model: pyo.ConcreteModel, solution: Solution) -> Iterator[tuple[Any,
 def _is_between(lower: float | None, value: float, upper: float | None) -> bool:
     allowed = TOLERANCE * max(1.0, abs(value))
     return (lower is None or value >= lower - allowed) and (upper is None or value <= upper + allowed)
+
+
+def _is_in_domain(variable: Any) -> bool:
+    is_fractional = variable.is_integer() and abs(variable.value - round(variable.value)) > TOLERANCE
+    return not is_fractional and _is_between(variable.lb, variable.value, variable.ub)
 
 
 def _holds(constraint: Any) -> bool:

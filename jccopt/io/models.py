@@ -131,6 +131,7 @@ def _pipeline(content: ModelFile) -> RiskPipeline:
     classifier.feature_names_in_, classifier.n_features_in_ = prepare.get_feature_names_out(), len(prepare.sources)
     model.pos_label_ = classifier.pos_label_ = classes[content.classes.index(content.pos_label)]
     model.threshold_, model.origin_ = content.threshold, content.origin
+    model.threshold = content.threshold if 0 < content.threshold < 1 else None
     return model
 
 

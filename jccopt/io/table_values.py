@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jccopt.core.errors import InputError
-from jccopt.core.labels import MISSING_MARKERS, fold
+from jccopt.core.labels import MISSING_MARKERS, are_codes, are_stray_words, fold
 
 _PLAIN = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 # The two ways to write 1234.5 with marks, as pattern, thousands marks and decimal mark.
@@ -19,7 +20,9 @@ _STYLES = (
     (re.compile(r"[+-]?(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?([eE][+-]?\d+)?"), ". '", ","),
 )
 _USUAL_GAPS = pa.array(["", "?", "NA", "N/A", "NULL", "null", "."])
-_CODE = re.compile(r"[A-Za-z]\d[\w.]*")  # diagnosis codes such as V57 and E888.1
+_WITH_UNIT = re.compile(
+    r"([$€£¥] ?|)([+-]?\d(?:[\d.,]*\d)?)( ?[%$€£¥°].*| [^\W\d][^\s\d]*(?:/\S+)?|[a-zμ]{2,3}(?:/\S+)?|)"
+)
 
 
 def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as_text: bool) -> pd.Series:
@@ -62,7 +65,7 @@ def _plain_numbers(cells: pa.ChunkedArray) -> np.ndarray | None:
 
 
 def _written_numbers(name: str, values: list[str | None], codes: np.ndarray) -> np.ndarray | None:
-    present = [text.replace("−", "-") for text in values if text is not None]
+    present = _without_unit([text.replace("−", "-") for text in values if text is not None])
     readings = []
     if all(map(_PLAIN.fullmatch, present)):
         readings.append([float(text) for text in present])
@@ -85,6 +88,13 @@ def _written_numbers(name: str, values: list[str | None], codes: np.ndarray) -> 
     return numbers
 
 
+def _without_unit(texts: list[str]) -> list[str]:
+    """The bare numbers, if all carry the same unit or currency."""
+    found = list(takewhile(bool, map(_WITH_UNIT.fullmatch, texts)))
+    units = {fold(each[1] + each[3]) for each in found if each}
+    return [each[2] for each in found if each] if len(found) == len(texts) and len(units) == 1 else texts
+
+
 def _refuse_stray_text(name: str, values: list[str | None], codes: np.ndarray) -> None:
     """A few words among measurements would turn them all into categories without anyone noticing."""
     is_number = np.array([*map(_is_number, values)])
@@ -93,10 +103,8 @@ def _refuse_stray_text(name: str, values: list[str | None], codes: np.ndarray) -
     n_numbers, n_words = is_number[codes].sum(), is_word[codes].sum()
     if not words:
         raise InputError(f"Column {name!r} mixes decimal points and decimal commas; save it with one of them.")
-    is_measurement = is_number.sum() > max(20, 2 * len(words)) or n_words <= min(
-        max(2, 0.02 * n_numbers), n_numbers / 2
-    )
-    if is_measurement and not all(map(_CODE.fullmatch, words)):
+    are_few = n_words <= min(max(2, 0.02 * n_numbers), n_numbers / 2) and not are_codes(words)
+    if are_few or are_stray_words(words, int(is_number.sum())):
         row = int(is_word[codes].argmax())
         raise InputError(
             f"Column {name!r} holds numbers, but data row {row + 1} has {values[codes[row]]!r}. Correct or delete it, "

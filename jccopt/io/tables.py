@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jccopt.core.errors import InputError, unknown
 from jccopt.core.labels import category_key, default_positive, find_columns
@@ -52,7 +53,13 @@ def typed_columns(
 def verbatim_columns(cells: pa.Table, names: Sequence[str]) -> pd.DataFrame:
     """Columns as they are written, so that an identifier keeps its leading zeros."""
     found = find_columns(names, cells.column_names)
-    return pd.DataFrame({name: cells[name].to_pandas(types_mapper=pd.ArrowDtype) for name in found})
+    trimmed = (
+        pc.utf8_trim_whitespace(each) if each.type in (pa.string(), pa.large_string()) else each
+        for each in cells.select(found).columns
+    )
+    return pd.DataFrame(
+        {name: each.to_pandas(types_mapper=pd.ArrowDtype) for name, each in zip(found, trimmed, strict=True)}
+    )
 
 
 def _named(cells: pa.Table) -> pa.Table:

@@ -64,7 +64,7 @@ def _drawn(plot: Callable[..., Any]) -> str:
     """As an image of its own, in which nothing can run."""
     style: Any = {"svg.fonttype": "none", "font.size": 9}
     with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore", category=UserWarning):  # missing glyphs
-        figure, svg = Figure((4.8, 3.6), layout="constrained"), io.BytesIO()
+        figure, svg = Figure((5.6, 3.6), layout="constrained"), io.BytesIO()
         plot(ax=figure.add_subplot())
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
@@ -133,7 +133,7 @@ def _model(model: Any) -> Chapter:
     if len(getattr(described, "candidates", ())) > 1:
         figures["Clusters count if the folds agree on them."] = partial(plots.plot_stability, model)
     settings = model[-1].get_params() | {"threshold": model.threshold_}
-    summary = f"Positive class: {model.pos_label_}. Columns used: {listed(used, 30) or 'none'}."
+    summary = f"Positive class: {model.pos_label_}. Columns used: {listed(used, 5) or 'none'}."
     return Chapter(
         "Risk model",
         conclusion,

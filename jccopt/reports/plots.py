@@ -107,7 +107,7 @@ def plot_cluster(model: Any, cluster: int = 0, ax: Axes | None = None) -> Axes:
             [each.difference for each in weights],
             0.4,
             color=COLOURS[4],
-            label="their mean less the negatives'",
+            label="distance from the negatives",
         )
     ax.set_yticks(rows, [_label(each.feature) for each in weights])
     ax.set_ylim(max(len(weights), 4) + 0.9, -0.6)
@@ -153,7 +153,7 @@ def plot_acc_trace(comparison: Comparison, ax: Axes | None = None) -> Axes:
 
 def plot_exact_trace(comparison: Comparison, ax: Axes | None = None) -> Axes:
     ax, result = _axes(ax, "The exact search", "seconds", "objective"), comparison.results["exact"]
-    points = np.array([*result.trace, (result.seconds, result.objective, result.lower_bound)], float)
+    points = np.array([(0.0, None, 0.0), *result.trace, (result.seconds, result.objective, result.lower_bound)], float)
     for column, name in ((1, "incumbent"), (2, "proved bound")):
         ax.step(points[:, 0], points[:, column], where="post", marker=".", color=COLOURS[column - 1], label=name)
     ax.set(xlim=(0, None), ylim=(0, None))

@@ -61,7 +61,7 @@ def run(program: cp.Problem, solver: str, options: Mapping[str, Any], seconds: f
         message = " ".join(str(error).split())
         if solver in ("gurobi", "cplex") and ("size-limited" in message or "1016" in message):
             raise licence_error(solver) from error
-        if options and not isinstance(error, cp.SolverError):
+        if options and (not isinstance(error, cp.SolverError) or any(name in message for name in options)):
             raise InputError(f"{solver} does not take the options {dict(options)}: {message}") from error
         raise SolverError(f"{solver} failed: {message}") from error
     if any(variable.value is None for variable in program.variables()):

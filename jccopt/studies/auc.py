@@ -11,6 +11,7 @@ from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
 
 Z = 1.959963984540054
+FEWEST_PATIENTS = 5  # of either class; with fewer, the error cannot be estimated
 
 
 class Estimate(NamedTuple):
@@ -21,7 +22,7 @@ class Estimate(NamedTuple):
 
     @property
     def error(self) -> float:
-        return float(np.linalg.norm(self.noise))
+        return float(np.nan_to_num(np.linalg.norm(self.noise), nan=np.inf))
 
     def interval(self, lowest: float = 0.0) -> tuple[float, float]:
         return max(lowest, self.value - Z * self.error), min(1.0, self.value + Z * self.error)
@@ -67,13 +68,16 @@ def estimate_auc(
     if not pairs:
         raise InputError("No test set holds both classes, so there is no AUC.")
     value = float(sum(each.wins().sum() for each in ranked) / pairs)
+    sides = [np.concatenate([each.positives for each in ranked]), np.concatenate([each.negatives for each in ranked])]
+    if min(side.size if patients is None else np.unique(patients[side]).size for side in sides) < FEWEST_PATIENTS:
+        return Estimate(value, np.array([np.nan]))
     if patients is None:
-        sides = (
+        influences = (
             np.concatenate([each.wins() - value * each.negatives.size for each in ranked]),
             np.concatenate([each.losses() - value * each.positives.size for each in ranked]),
         )
         return Estimate(
-            value, np.concatenate([side * np.sqrt(side.size / max(side.size - 1, 1)) for side in sides]) / pairs
+            value, np.concatenate([side * np.sqrt(side.size / (side.size - 1)) for side in influences]) / pairs
         )
     generator, n_patients, replicates = np.random.default_rng(seed), patients.max() + 1, []
     for _ in range(int(np.clip(2e7 // sum(map(len, tests)), 200, 1000))):

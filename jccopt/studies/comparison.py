@@ -1,6 +1,6 @@
 """Exact JCC beside ACC."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import permutations
@@ -135,10 +135,15 @@ def compare(
     return Comparison(results)
 
 
-def compare_many(problems: Sequence[JCCProblem], n_jobs: int | None = None, **settings: Any) -> list[Comparison]:
-    """`compare` for each problem, spread over processes or a cluster."""
+def compare_many(problems: Sequence[JCCProblem], n_jobs: int | None = None, **settings: Any) -> Iterator[Comparison]:
+    """`compare` for each problem in order, spread over processes or a cluster."""
+    finished, n_given = dict[int, Comparison](), 0
     with Workers(settings, n_jobs, prefer="processes") as workers:
-        return workers.map(_compare_with, [(problem,) for problem in problems])
+        for at, comparison in workers.as_finished(_compare_with, [(problem,) for problem in problems]):
+            finished[at] = comparison
+            while n_given in finished:
+                yield finished.pop(n_given)
+                n_given += 1
 
 
 def _compare_with(settings: dict[str, Any], problem: JCCProblem) -> Comparison:

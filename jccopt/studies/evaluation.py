@@ -14,7 +14,7 @@ from jccopt.core import checks
 from jccopt.core.checks import Ints
 from jccopt.core.errors import InputError, JCCError
 from jccopt.core.labels import find_columns
-from jccopt.estimators.columns import names_patients
+from jccopt.estimators.identifiers import repeating_patients
 from jccopt.estimators.inputs import encode_classes, positive_position
 from jccopt.estimators.pipelines import RiskPipeline, make_model
 from jccopt.estimators.preprocessing import as_frame, quietly
@@ -65,11 +65,7 @@ def evaluate(
         }
     if not models:
         raise InputError("Name at least one model.")
-    found = (
-        next((name for name, column in table.items() if _repeats_patients(name, column)), None)
-        if group is None
-        else None
-    )
+    found = repeating_patients(table) if group is None else None
     group = group if found is None else found
     groups, splitter, parts = (
         _column(table, each, name) for name, each in (("group", group), ("split_by", split_by), ("by", by))
@@ -78,15 +74,8 @@ def evaluate(
     if fitted:
         plan = Plan("a test of the fitted models on all rows", [[Split(np.arange(0), np.arange(len(table)))]])
     else:
-        table = table.drop(
-            columns=list(
-                {
-                    each.name
-                    for each, given in ((groups, group), (splitter, split_by))
-                    if each is not None and isinstance(given, str)
-                }
-            )
-        )
+        unused = [each for each in (group, split_by, found is not None and str(found.name)) if isinstance(each, str)]
+        table = table.drop(columns=find_columns(unused, list(table.columns)))
         plan = _plan(is_positive, patients, folds, repeats, test_share, splitter, split_at, date_order, seed)
     splits = [split for repeat in plan.repeats for split in repeat]
     jobs = [(model if fitted else clone(model), split) for model in models.values() for split in splits]
@@ -94,12 +83,8 @@ def evaluate(
     by_model = {name: pieces[at * len(splits) : (at + 1) * len(splits)] for at, name in enumerate(models)}
     evaluation = score(by_model, plan, is_positive, patients, rates, parts, seed)
     if found is not None:
-        evaluation.notes.append(f"Took {found!r} as the patient, since its values repeat.")
+        evaluation.notes.append(f"Took {found.name!r} as the patient, since its values repeat.")
     return evaluation
-
-
-def _repeats_patients(name: str, column: pd.Series) -> bool:
-    return names_patients(name, column) and column.notna().all() and not column.is_unique
 
 
 def _column(table: pd.DataFrame, given: Any, setting: str) -> pd.Series | None:

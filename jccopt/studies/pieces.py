@@ -35,7 +35,9 @@ def run_pieces(
         check_output(paths[0])
     for at, path in enumerate(paths):
         with suppress(OSError, ValueError):
-            done[at] = read_json_object(path)
+            saved = read_json_object(path)
+            if saved.get("digest") == _digest(saved.get("piece")):
+                done[at] = saved["piece"]
     if done:
         progress(f"Reusing {len(done):,} of {len(jobs):,} pieces")
     waiting = [at for at in range(len(jobs)) if at not in done]
@@ -43,9 +45,15 @@ def run_pieces(
         for position, piece in workers.as_finished(work, [jobs[at] for at in waiting]):
             done[waiting[position]] = piece
             if paths and "error" not in piece:
-                write_text(paths[waiting[position]], json.dumps(piece), private=True)
+                write_text(
+                    paths[waiting[position]], json.dumps({"digest": _digest(piece), "piece": piece}), private=True
+                )
             progress(f"Finished {len(done):,} of {len(jobs):,} pieces")
     return [done[at] for at in range(len(jobs))]
+
+
+def _digest(piece: Any) -> str:
+    return hashlib.sha256(json.dumps(piece).encode()).hexdigest()
 
 
 @cache

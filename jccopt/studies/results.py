@@ -92,8 +92,8 @@ class Evaluation(Told):
     def summary(self) -> str:
         patients = f" of {self.n_patients:,} patients" * (self.n_patients < self.n_rows)
         return (
-            f"{self.n_rows:,} rows{patients}, {self.prevalence:.1%} of those tested positive; "
-            f"{self.design}. Intervals: {self.intervals}."
+            f"{self.n_rows:,} rows{patients}; {self.design}. "
+            f"Of the tested rows {self.prevalence:.1%} are positive. Intervals: {self.intervals}."
         )
 
     def tables(self) -> dict[str, list[list[str]]]:

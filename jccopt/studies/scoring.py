@@ -68,6 +68,12 @@ def score(
         )
     gaps = {pair: aucs[pair[0]].minus(aucs[pair[1]]) for pair in combinations(aucs, 2)}
     identifiers = dict.fromkeys(name for own in pieces.values() for each in own for name in each.get("left_out", ()))
+    notes = [f"Left out {counted(len(identifiers), 'identifier')}: {', '.join(identifiers)}."] if identifiers else []
+    rarer = min(np.unique(patients[tested[is_positive[tested] == each]]).size for each in (False, True))
+    if rarer < 20:
+        notes.append(f"The rarer class has only {counted(rarer, 'tested patient')}, too few to trust the intervals.")
+    if n_unused := max(patients.size - split.train.size - split.test.size for each in plan.repeats for split in each):
+        notes.append(f"Up to {counted(n_unused, 'row')} were kept out of training, since their patients were tested.")
     return Evaluation(
         models,
         failures,
@@ -79,7 +85,7 @@ def score(
         float(is_positive[tested].mean()),
         false_alarm_rates,
         None if by is None else str(by.name),
-        [f"Left out {counted(len(identifiers), 'identifier')}: {', '.join(identifiers)}."] if identifiers else [],
+        notes,
         seed,
     )
 

@@ -92,4 +92,6 @@ def time_plan(times: pd.Series, first_tested: Any, patients: Ints, date_order: s
 
 def _split(is_tested: np.ndarray, patients: Ints) -> Split:
     has_tested_row = np.bincount(patients, is_tested) > 0
+    if has_tested_row.all():
+        raise InputError("Every patient has a tested row, so none is left to train on.")
     return Split(np.flatnonzero(~has_tested_row[patients]), np.flatnonzero(is_tested))

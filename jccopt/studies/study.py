@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from jccopt.algorithms.stored import STRICT
 from jccopt.core import checks
-from jccopt.core.errors import InputError
+from jccopt.core.errors import InputError, SolverError
 from jccopt.core.labels import category_key, find_columns
 from jccopt.core.text import number
 from jccopt.datasets import GENERATORS, Cohort
@@ -36,7 +36,7 @@ class TableEntry(BaseModel):
     path: str | None = None
     generate: dict[str, Any] | None = None
     target: str = "outcome"
-    positive: list[str] = []
+    positive: list[str | float] = []
     header: bool = True
     drop: list[str] = []
     categorical: list[str] = []
@@ -107,9 +107,11 @@ def run_study(
             "AUC over the tables, by Wilcoxon's signed-rank test",
             difference_table(across_tables(list(evaluations.values()))),
         )
-    failures = [[table, *failure] for table, each in evaluations.items() for failure in each.failures.items()]
-    if failures:
-        yield "Failures", [["table", "model", "error"], *failures]
+    remarks = [[table, remark] for table, each in evaluations.items() for remark in each.remarks()]
+    if evaluations and not any(each.models for each in evaluations.values()):
+        raise SolverError(f"No model could be evaluated. {remarks[-1][1]}")
+    if remarks:
+        yield "Notes", [["table", "note"], *remarks]
 
 
 def _generated(kind: Any, settings: dict[str, Any]) -> Any:
@@ -121,6 +123,8 @@ def _generated(kind: Any, settings: dict[str, Any]) -> Any:
 
 def _load(entry: TableEntry, folder: Path, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
     if entry.generate is not None:
+        if others := entry.model_fields_set - {"generate"}:
+            raise InputError(f"A generated table takes no {others.pop()}.")
         settings = {"random_state": seed} | entry.generate
         drawn = _generated(settings.pop("kind", None), settings)
         return pd.DataFrame(drawn.rows), drawn.outcome
@@ -132,7 +136,7 @@ def _load(entry: TableEntry, folder: Path, seed: int) -> tuple[pd.DataFrame, np.
     if entry.sample is not None:
         table = table.sample(min(entry.sample, len(table)), random_state=seed)
     target = table.pop(*find_columns([entry.target], list(table.columns)))
-    return table, binary_target(target, entry.positive)[0]
+    return table, binary_target(target, [*map(str, entry.positive)])[0]
 
 
 def _metric_table(evaluations: dict[str, Evaluation], models: list[str], metric: str) -> list[list[str]]:
