@@ -114,8 +114,9 @@ def tune(
             return Tuned(folds.narrowed(trial, max_columns), candidates)
         n_offered = np.unique(design.column[~design.is_covariate]).size
         if l1_budget is None and n_offered > WIDE:
+            single_auc = next((each.auc for each in candidates if each.n_clusters == 1), np.inf)
             allowance = max(0.007, 0.3 / np.sqrt(sample.size))
-            trial = _halved(folds, trial, n_offered, _single_auc(candidates, np.inf), allowance)
+            trial = _halved(folds, trial, n_offered, single_auc, allowance)
         if l1_budget is None and sample.size >= FEW_ROWS:  # on fewer, the folds' noise would do the choosing
             trial = _fewest_columns(folds, trial)
     return Tuned(trial, candidates)
@@ -137,10 +138,6 @@ def _best_clusters(
         if n_clusters is None and _have_stalled(candidates):
             break
     return Tuned(trials[candidates.index(_preferred(candidates))], candidates)
-
-
-def _single_auc(candidates: list[Candidate], otherwise: float) -> float:
-    return next((each.auc for each in candidates if each.n_clusters == 1), otherwise)
 
 
 def _is_as_good(auc: float, best: float) -> bool:
@@ -188,11 +185,10 @@ def _have_stalled(candidates: list[Candidate]) -> bool:
 
 
 def _preferred(candidates: list[Candidate]) -> Candidate:
-    """The most stable clusters that use distinct features and predict as well as any such, and as one."""
+    """The most stable clusters that use distinct features and predict as well as any such; else one."""
     credible = [each for each in candidates if _is_credible(each)]
     if not credible:
         return max(candidates, key=lambda each: each.stability)
-    credible = [each for each in credible if each.auc >= _single_auc(candidates, 0.0)]
     best = max(each.auc for each in credible)
     equals = [each for each in credible if _is_as_good(each.auc, best)]
     return max(equals, key=lambda each: (each.n_clusters > 1, each.stability))
