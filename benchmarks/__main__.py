@@ -32,6 +32,7 @@ parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.jo
 parser.add_argument("--seed", type=int, default=0, help="of the fresh instances")
 parser.add_argument("--data", type=Path, help="a folder of public tables, for the suites that use them")
 parser.add_argument("--tables", nargs="+", metavar="NAME", help="only these of the public tables")
+parser.add_argument("--models", nargs="+", metavar="NAME", help="only these pipelines, in the suite estimators")
 arguments = parser.parse_args()
 if unknown := set(arguments.suites) - set(SUITES):
     parser.error(f"unknown suite {unknown.pop()}")

@@ -50,7 +50,7 @@ def svm(arguments):
 
 def scale(arguments):
     """Memory is what the call allocates, as a multiple of the data's size."""
-    header("Count cohort", "One SVM, s", "Its memory", "One published start, s", "One improved start, s", "Its memory")
+    header("Count cohort", "One SVM, s", "Its memory", "One start of ACC, s", "Its memory")
     for name, factor, standardise in (
         ("27,000 rows", 1, True),
         ("270,000 rows", 10, True),
@@ -67,7 +67,6 @@ def scale(arguments):
             name,
             timed(solve_svm, *_svm_of(problem))[1],
             peak_bytes(solve_svm, *_svm_of(problem)) / size,
-            timed(solve_acc, problem, n_starts=1, search="paper")[1],
             timed(solve_acc, problem, n_starts=1)[1],
             peak_bytes(solve_acc, problem, n_starts=1, time_limit=15) / size,
         )

@@ -50,7 +50,7 @@ def estimators(arguments):
     """Each cell has the seconds to fit, to predict as many rows, and to explain 100."""
     tables = [mixed_table(*shape, arguments.seed) for shape in SHAPES]
     header("Pipeline", *_titles(SHAPES))
-    for name in RECIPES:
+    for name in arguments.models or RECIPES:
         make_model(name).fit(*mixed_table(60, 5, 0))
         cells = []
         for table, outcome in tables:

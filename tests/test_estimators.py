@@ -220,3 +220,11 @@ def test_a_filled_value_is_not_shown_as_the_patients_own(caplog):
 def test_a_false_alarm_rate_out_of_reach_is_refused():
     with pytest.raises(InputError, match="No threshold"):
         make_model("tree", false_alarm_rate=0.01).fit(*numbers())
+
+
+@pytest.mark.parametrize("rule", ["likelihood", "softmax"])
+def test_risks_are_honest_when_tuning_sees_a_sample(monkeypatch, rule):
+    monkeypatch.setattr("jccopt.algorithms.held_out.TUNED_NEGATIVES", 400)
+    cohort = make_planted(300, 2700, shift=1.5)
+    risk = JCCClassifier(1, risk_score=rule).fit(cohort.rows, cohort.outcome).predict_proba(cohort.rows)[:, 1]
+    assert risk.mean() == pytest.approx(0.1, abs=0.015)

@@ -24,7 +24,7 @@ LEAST_STABILITY = 0.6
 MOST_OVERLAP = 0.7  # the cosine between two clusters' weights
 # AUC given up for a simpler model, as a share of what the best lacks to 1.
 TOLERANCE = 0.005
-WIDE = 30  # columns
+FEW_COLUMNS, WIDE = 10, 30
 
 
 class Trial(NamedTuple):
@@ -110,6 +110,10 @@ def tune(
         trial, candidates = _best_clusters(
             folds, n_clusters, BUDGETS if l1_budget is None else (l1_budget,), int(is_positive.sum())
         )
+        is_small_sample = 1.5 * sample.size < is_positive.size
+        if l1_budget is None and is_small_sample:  # all the rows can pay for more weights than the sample can
+            looser = BUDGETS[min(BUDGETS.index(trial.setting.l1_budget) + 2, len(BUDGETS) - 1)]
+            trial = folds.trial(trial.setting._replace(l1_budget=looser), [fit.solution.labels for fit in trial.fits])
         if max_columns is not None:
             return Tuned(folds.narrowed(trial, max_columns), candidates)
         n_offered = np.unique(design.column[~design.is_covariate]).size
@@ -118,7 +122,7 @@ def tune(
             allowance = max(0.007, 0.3 / np.sqrt(sample.size))
             trial = _halved(folds, trial, n_offered, single_auc, allowance)
         if l1_budget is None and sample.size >= FEW_ROWS:  # on fewer, the folds' noise would do the choosing
-            trial = _fewest_columns(folds, trial)
+            trial = _fewest_columns(folds, trial, 0.0 if is_small_sample else TOLERANCE)
     return Tuned(trial, candidates)
 
 
@@ -140,8 +144,8 @@ def _best_clusters(
     return Tuned(trials[candidates.index(_preferred(candidates))], candidates)
 
 
-def _is_as_good(auc: float, best: float) -> bool:
-    return auc >= best - TOLERANCE * (1 - best) - 1e-4
+def _is_as_good(auc: float, best: float, tolerance: float = TOLERANCE) -> bool:
+    return auc >= best - tolerance * (1 - best) - 1e-4
 
 
 def _best_budget(folds: _Folds, n_clusters: int, budgets: Sequence[float], start: int | None) -> Trial:
@@ -201,13 +205,13 @@ def _halved(folds: _Folds, trial: Trial, n_offered: int, single_auc: float, allo
     return halved if is_worth_it else trial
 
 
-def _fewest_columns(folds: _Folds, trial: Trial) -> Trial:
+def _fewest_columns(folds: _Folds, trial: Trial, tolerance: float) -> Trial:
     """Drop a third of the columns at a time, while that costs nothing to speak of."""
     best = trial.auc
-    while (n_columns := int(folds.n_columns(trial) * 2 / 3)) >= 1:
+    while (n_columns := int(folds.n_columns(trial) * 2 / 3)) >= FEW_COLUMNS:
         best = max(best, trial.auc)
         narrower = folds.narrowed(trial, n_columns)
-        if not _is_as_good(narrower.auc, best):
+        if not _is_as_good(narrower.auc, best, tolerance):
             break
         trial = narrower
     return trial

@@ -14,6 +14,7 @@ def polish(positives: Matrix, negatives: Matrix, coef: Floats, intercept: Floats
     """Maximise the likelihood of the soft maximum, with the zeros kept and the rest held near a multiple of `coef`.
 
     A hinge ignores how rows rank away from its margin. Few rows hardly move the weights; many do.
+    The class sizes' log odds are taken off again, so that a sample for tuning scores like the whole cohort.
     """
     used = np.flatnonzero(coef.any(axis=0))
     rows, start = stack(positives[:, used], negatives[:, used]), coef[:, used]
@@ -45,4 +46,4 @@ def polish(positives: Matrix, negatives: Matrix, coef: Floats, intercept: Floats
     multiple, shift, change = unpacked(best.x)
     polished = np.zeros_like(coef)
     polished[:, used] = multiple * start + change
-    return polished / SHARPNESS, (multiple * intercept + shift) / SHARPNESS
+    return polished / SHARPNESS, (multiple * intercept + shift - prior) / SHARPNESS

@@ -101,7 +101,9 @@ def _history(records: Records, spec: Spec) -> tuple[np.ndarray, int]:
         np.minimum.at(first, events.patient, np.where(is_record, events.day, np.int32(NEVER)))
         last = max(last, int(events.day.max(initial=ALWAYS)))
     while True:
-        before = max(int(each.day.max(initial=ALWAYS, where=each.day < last - 366)) for each in records.sources)
+        before = max(
+            int(np.where(each.day < last - 366, each.day, ALWAYS).max(initial=ALWAYS)) for each in records.sources
+        )
         if before == ALWAYS or last - before < STRAY_DAYS:
             return first, last
         last = before

@@ -127,6 +127,11 @@ class Relation:
     def __getitem__(self, name: str) -> str:
         return self._columns[find_columns([name], list(self._columns))[0]]
 
+    def untrimmed(self, name: str) -> str:
+        """Quicker, for a column whose few distinct values are trimmed later."""
+        cell = re.search(r"t\.c\d+", self[name])
+        return cell[0] if cell and self[name] == _as_text(cell[0], "VARCHAR") else self[name]
+
     def batches(self, selected: Mapping[str, str], conditions: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
         fields = ", ".join(f"{text} AS {_quoted(name)}" for name, text in selected.items())
         with _explained():

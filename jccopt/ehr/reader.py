@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jccopt.algorithms.held_out import progress
 from jccopt.core.dates import TIME_OF_DAY, parse_dates
@@ -23,28 +24,36 @@ from jccopt.io.table_values import parse_column, parse_measurements
 from jccopt.solvers.threads import on_threads
 
 MOST_EVENTS = 1_000_000_000
+_NULLS = ("NULL", "null", "NA", "N/A", "NaN")  # as identifiers; NA can well be a code
 _UNIT = "\x1f"  # between a code and its label
 
 
 class Vocabulary:
-    """Numbers the distinct texts in the order they come. NULL is −1."""
+    """Numbers the distinct trimmed texts in the order they come. NULL is −1."""
 
-    def __init__(self) -> None:
-        self.texts = pa.array([], pa.string())
+    def __init__(self, nulls: Sequence[str] = ()) -> None:
+        self.texts, self._nulls = pa.array([], pa.string()), pa.array(["", *nulls])
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def encode(self, cells: pa.Array) -> np.ndarray:
-        encoded = pa.concat_arrays([self.texts, cells.cast(pa.string())]).dictionary_encode()
-        numbers, self.texts = encoded.indices[len(self.texts) :], encoded.dictionary
+        both = pa.chunked_array([self.texts, cells.cast(pa.string())]).dictionary_encode()
+        if not len(cells):
+            return np.empty(0, np.int32)
+        numbers, texts = both.chunks[-1].indices, both.chunks[-1].dictionary
+        new = texts[len(self.texts) :]
+        if pc.any(pc.or_(pc.is_in(new, self._nulls), pc.not_equal(new, pc.ascii_trim(new, " \t")))).as_py():
+            cells = pc.ascii_trim(cells.cast(pa.string()), " \t")
+            return self.encode(pc.if_else(pc.is_in(cells, self._nulls), None, cells))
+        self.texts = texts
         return numbers.fill_null(-1).to_numpy()
 
 
 class _Reader:
     def __init__(self, connection: Any, folder: Path) -> None:
         self._connection, self._folder = connection, folder
-        self.patients, self._visits = Vocabulary(), Vocabulary()
+        self.patients, self._visits = Vocabulary(_NULLS), Vocabulary(_NULLS)
         self.notes: list[str] = []
         self.files: list[Path] = []
         self._n_events = 0
@@ -72,9 +81,9 @@ class _Reader:
         code = " || ':' || ".join(f"({relation[name]})" for name in source.code)
         label = f" || '{_UNIT}' || coalesce({relation[source.label]}, '')" if source.label else ""
         selected = {
-            "patient": _patient_text(relation[source.patient]),
-            "day": _day_text(relation[source.time]),
-            "entry": code + label,
+            "patient": relation.untrimmed(source.patient),
+            "day": _day_text(relation.untrimmed(source.time)),
+            "entry": code + label if label or len(source.code) > 1 else relation.untrimmed(source.code[0]),
         }
         selected |= {"end": _day_text(relation[source.end])} if source.end else {}
         selected |= {
@@ -195,10 +204,6 @@ class _Reader:
                 f"{counted(people.index.duplicated().sum(), 'row')} repeat a patient with other details."
             )
         return people
-
-
-def _patient_text(text: str) -> str:
-    return f"CASE WHEN ({text}) IN ('NULL', 'null', 'NA', 'N/A', 'NaN') THEN NULL ELSE {text} END"
 
 
 def _day_text(text: str) -> str:
