@@ -20,6 +20,7 @@ MOST_PATIENCE = 200
 MOST_MOVES = 5  # times the patience
 SMALL_CELLS = 20_000  # on a larger table, patience shrinks in proportion
 RACED_CELLS = 1_000_000  # on a larger table, a descent that trails is given up
+RACED_FALL = 1e-5  # and so is one that creeps
 TOLERANCE = 0.025  # the search goes on from a local optimum that is about this much worse than its best
 FALL = 1e-7  # a smaller relative fall is a solver's rounding
 
@@ -27,10 +28,17 @@ FALL = 1e-7  # a smaller relative fall is a solver's rounding
 def improve(run: Run, generator: Generator) -> None:
     """Lower `run.answer`, or find one."""
     problem, cells = run.problem, math.prod(run.problem.rows.shape)
-    origins = [] if run.answer is None else [descend(run, run.answer)]
-    labels = group_by_direction(problem.positives, problem.negatives.mean(axis=0), problem.n_clusters, generator)
-    to_beat = origins[0].objective if origins and cells > RACED_CELLS else math.inf
-    origins.append(descend(run, run.fitter.fit(labels), to_beat))
+    inherited = run.answer
+    if cells > RACED_CELLS:
+        from jccopt.algorithms.subgroups import first_labels
+
+        labels = first_labels(problem.positives, problem.negatives, problem.n_clusters, generator)
+        origins = [descend(run, run.fitter.fit(labels), least_fall=RACED_FALL)]
+        origins += [descend(run, inherited, origins[0].objective, RACED_FALL)] if inherited else []
+    else:
+        origins = [descend(run, inherited)] if inherited else []
+        labels = group_by_direction(problem.positives, problem.negatives.mean(axis=0), problem.n_clusters, generator)
+        origins.append(descend(run, run.fitter.fit(labels)))
     if problem.n_clusters == 1:
         return
     current = best = min(origins, key=lambda each: each.objective)
@@ -47,7 +55,7 @@ def improve(run: Run, generator: Generator) -> None:
             current = found
 
 
-def descend(run: Run, current: Fitted, to_beat: float = math.inf) -> Fitted:
+def descend(run: Run, current: Fitted, to_beat: float = math.inf, least_fall: float = FALL) -> Fitted:
     """Reassign and refit while the objective falls, and a few more such falls would reach `to_beat`."""
     for rounds_left in range(run.max_rounds, -1, -1):
         if run.answer is None or _is_lower(current, run.answer):
@@ -57,7 +65,7 @@ def descend(run: Run, current: Fitted, to_beat: float = math.inf) -> Fitted:
             break
         following = run.fitter.fit(_reassign(run.problem, current), current.fits)
         hope = following.objective - 3 * (current.objective - following.objective)
-        if not _is_lower(following, current) or hope > to_beat:
+        if following.objective >= current.objective * (1 - least_fall) or hope > to_beat:
             break
         current = following
     return current

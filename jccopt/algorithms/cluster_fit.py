@@ -31,6 +31,7 @@ class Design:
     positive_weight: float | None
     negative_weight: float | None
     cohesion: float
+    table_width: int  # with the columns that preprocessing left out
 
     @property
     def routes_by_projection(self) -> bool:

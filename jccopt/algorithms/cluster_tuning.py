@@ -117,7 +117,7 @@ def tune(
         if max_columns is not None:
             return Tuned(folds.narrowed(trial, max_columns), candidates)
         n_offered = np.unique(design.column[~design.is_covariate]).size
-        if l1_budget is None and n_offered > WIDE:
+        if l1_budget is None and design.table_width > WIDE and n_offered > 1:
             single_auc = next((each.auc for each in candidates if each.n_clusters == 1), np.inf)
             allowance = max(0.007, 0.3 / np.sqrt(sample.size))
             trial = _halved(folds, trial, n_offered, single_auc, allowance)
