@@ -126,7 +126,16 @@ class JCCClassifier(LinearRiskClassifier):
         )
         rule = checks.choice("risk_score", self.risk_score, ("likelihood", "softmax", "paper"))
         column = pd.factorize(np.array([*sources.of_features.values()], object))[0]
-        return Design(column, is_covariate, is_routing, rule, positive_weight, negative_weight, self.cohesion, len(sources.table_columns))
+        return Design(
+            column,
+            is_covariate,
+            is_routing,
+            rule,
+            positive_weight,
+            negative_weight,
+            self.cohesion,
+            len(sources.table_columns),
+        )
 
     def _exact(self, training: TrainingSet, setting: Setting, fit: ClusterFit) -> ClusterFit:
         """The optimum over the columns that tuning kept."""
