@@ -74,17 +74,15 @@ class Relation:
             source, self._columns = self._open(path)
         self._from = f"{source} t"
 
-    def _open(self, path: Path, alias: str = "t") -> tuple[str, dict[str, str]]:
-        """The file in SQL, and each column's text by its name."""
+    def _open(self, path: Path) -> tuple[str, dict[str, str]]:
+        """The file in SQL, and each column's text by its name, for a query that calls the file t."""
         if path.suffix.lower() in (".parquet", ".pq"):
             source, zones = (
                 f"read_parquet({_location(path)})",
                 {each.name: getattr(each.type, "tz", None) for each in parquet.read_schema(path)},
             )
             described = self._connection.execute(f"DESCRIBE FROM {source}").fetchall()
-            return source, {
-                name: _as_text(f"{alias}.{_quoted(name)}", kind, zones.get(name)) for name, kind, *_ in described
-            }
+            return source, {name: _as_text(f"t.{_quoted(name)}", kind, zones.get(name)) for name, kind, *_ in described}
         if path.suffix.lower() in (".xlsx", ".xls", ".zip", ".bz2", ".xz"):
             raise InputError("Events are read from CSV, gzipped CSV or Parquet; save the table as one of those.")
         if len(set(re.findall(r"\r\n|\r(?!$)|\n", _head(path).getvalue()))) > 1:
@@ -96,7 +94,7 @@ class Relation:
                     shutil.copyfileobj(mixed, uniform)
         options, names = _layout(path)
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(names)))
-        texts = {name: _as_text(f"{alias}.c{at}", "VARCHAR") for at, name in enumerate(names) if name}
+        texts = {name: _as_text(f"t.c{at}", "VARCHAR") for at, name in enumerate(names) if name}
         return f"read_csv({_location(path)}, {options}, columns={{{columns}}})", texts
 
     def join(self, paths: list[Path], on: Sequence[str]) -> None:

@@ -38,13 +38,14 @@ class Vocabulary:
         return len(self.texts)
 
     def encode(self, cells: pa.Array) -> np.ndarray:
-        both = pa.chunked_array([self.texts, cells.cast(pa.string())]).dictionary_encode()
         if not len(cells):
             return np.empty(0, np.int32)
+        cells = cells.cast(pa.string())
+        both = pa.chunked_array([self.texts, cells]).dictionary_encode()
         numbers, texts = both.chunks[-1].indices, both.chunks[-1].dictionary
         new = texts[len(self.texts) :]
         if pc.any(pc.or_(pc.is_in(new, self._nulls), pc.not_equal(new, pc.ascii_trim(new, " \t")))).as_py():
-            cells = pc.ascii_trim(cells.cast(pa.string()), " \t")
+            cells = pc.ascii_trim(cells, " \t")
             return self.encode(pc.if_else(pc.is_in(cells, self._nulls), None, cells))
         self.texts = texts
         return numbers.fill_null(-1).to_numpy()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
@@ -25,12 +26,20 @@ def forest() -> RandomForestClassifier:
 
 @dataclass(frozen=True)
 class BlackBox:
-    basis: Basis
+    """Any fitted classifier, behind `inputs`, whose `apply` turns raw rows into what it was trained on."""
+
+    inputs: Any
     classifier: Any
     calibration: Calibration
 
     def scores(self, rows: Floats) -> Floats:
-        return self.classifier.decision_function(self.basis.apply(rows))
+        return classifier_scores(self.classifier, self.inputs.apply(rows))
+
+
+def classifier_scores(classifier: Any, values: Floats) -> Floats:
+    if hasattr(classifier, "decision_function"):
+        return classifier.decision_function(values)
+    return logit(np.clip(classifier.predict_proba(values)[:, 1], 1e-9, 1 - 1e-9))
 
 
 class RBFClassifier(RiskClassifier):

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -148,5 +147,5 @@ def feature_mask(setting: str, wanted: Any, sources: Sources) -> np.ndarray:
 def seeded(random_state: Any) -> np.random.Generator:
     """A generator of our own, so that NumPy's global one is left alone."""
     if isinstance(random_state, np.random.RandomState):
-        random_state = int(check_random_state(random_state).randint(2**31))
+        random_state = int(random_state.randint(2**31))
     return np.random.default_rng(checks.seed(random_state))

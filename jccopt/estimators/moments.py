@@ -2,11 +2,9 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import logit
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -16,13 +14,14 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from jccopt.algorithms.basis import usual_step
-from jccopt.algorithms.held_out import Calibration, HeldOut, best_setting, calibrate, inner_splits, progress
+from jccopt.algorithms.held_out import HeldOut, best_setting, calibrate, inner_splits, progress
 from jccopt.algorithms.moments import MomentRisk, UnitScale, powers, unit_scale
 from jccopt.core import checks
 from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
 from jccopt.core.scaling import centre_and_scale
 from jccopt.estimators.base import RiskClassifier
+from jccopt.estimators.baselines import BlackBox, classifier_scores
 from jccopt.estimators.hsic import HSICLasso
 from jccopt.estimators.inputs import numeric_rows, seeded
 from jccopt.estimators.preprocessing import Sources
@@ -99,16 +98,6 @@ class _Inputs(NamedTuple):
         return ((values if self.powers is None else values @ self.powers) - self.centre) / self.deviation
 
 
-@dataclass(frozen=True)
-class _OpaqueRisk:
-    inputs: _Inputs
-    head: Any
-    calibration: Calibration
-
-    def scores(self, rows: Floats) -> Floats:
-        return _scores(self.head, self.inputs.apply(rows))
-
-
 def _fit_head(name: str, values: Floats, is_positive: np.ndarray, seed: int) -> Any:
     """Each meets the imbalance as in the paper: by class weights, by error weights, by undersampling."""
     if name == "logistic":
@@ -138,12 +127,6 @@ def _fit_head(name: str, values: Floats, is_positive: np.ndarray, seed: int) -> 
         if "worse than random" not in str(error):
             raise
         return DummyClassifier().fit(values, is_positive)  # boosting refuses to start where nothing predicts
-
-
-def _scores(head: Any, values: Floats) -> Floats:
-    if hasattr(head, "decision_function"):
-        return head.decision_function(values)
-    return logit(np.clip(head.predict_proba(values)[:, 1], 1e-9, 1 - 1e-9))
 
 
 class MomentClassifier(RiskClassifier):
@@ -189,7 +172,7 @@ class MomentClassifier(RiskClassifier):
         self.order_ = order or None
         calibration = calibrate(held_out, is_positive.sum(), (~is_positive).sum())
         if self.head != "logistic":
-            return _OpaqueRisk(inputs, head, calibration), held_out
+            return BlackBox(inputs, head, calibration), held_out
         coef, own = np.zeros(rows.shape[1]), head.coef_[0] / inputs.deviation
         coef[inputs.kept] = own if inputs.powers is None else inputs.powers @ own
         intercept, usual = (
@@ -212,4 +195,4 @@ class MomentClassifier(RiskClassifier):
 def _test_scores(data: tuple[Any, ...], order: int, fold: int) -> Floats:
     head, by_fold, is_positive, splits, seed = data
     values, (train, test) = by_fold[fold][:, : order or None], splits[fold]
-    return _scores(_fit_head(head, values[train], is_positive[train], seed), values[test])
+    return classifier_scores(_fit_head(head, values[train], is_positive[train], seed), values[test])
