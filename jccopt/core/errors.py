@@ -28,3 +28,9 @@ def alternatives(name: object, known: Iterable[object]) -> str:
     hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return f"{hint} Choose from: {listed}."
+
+
+def require(is_consistent: object, parts: str) -> None:
+    """For the parts of a stored file that must agree."""
+    if not is_consistent:
+        raise InputError(f"Its {parts} do not fit together.")

@@ -36,6 +36,10 @@ class Monitor:
         """Only the wall clock means the same on another machine."""
         vars(self).update(state, _started=state["_started"] - time.time() + time.perf_counter())
 
+    def silent(self) -> "Monitor":
+        """A monitor that stops when this one does, for work whose objectives must stay out of the trace."""
+        return _Silent(self)
+
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:
         """Inside, a first Ctrl-C asks the solve to stop and a second raises KeyboardInterrupt."""
@@ -84,6 +88,16 @@ class Monitor:
                 self._progress(now)
             except KeyboardInterrupt:
                 self.interrupted = True
+
+
+class _Silent(Monitor):
+    def __init__(self, parent: Monitor) -> None:
+        super().__init__(parent.remaining)
+        self._parent = parent
+
+    @property
+    def stop_reason(self) -> str | None:
+        return self._parent.stop_reason
 
 
 def _finite(*values: float | None) -> list[float]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +32,55 @@ class Solution(NamedTuple):
     intercept: Floats
 
 
+class Preprocessing(Protocol):
+    """How a table's columns became a problem's features."""
+
+    def features(self, table: Any) -> Floats: ...
+
+
+class Outline(NamedTuple):
+    """All that is known of a problem without its rows."""
+
+    n_positives: int
+    n_negatives: int
+    n_features: int
+    settings: dict[str, Any]  # under the names in SETTINGS
+    feature_names: Sequence[str] | None
+    preprocessing: Preprocessing | None
+
+    @property
+    def summary(self) -> str:
+        sizes = f"{self.n_positives:,} positives, {self.n_negatives:,} negatives, {self.n_features:,} features"
+        settings = (
+            f"{name} " + "/".join(f"{number:g}" for number in np.ravel(value)) for name, value in self.settings.items()
+        )
+        return f"{sizes}; {', '.join(settings)}"
+
+    @property
+    def shown_names(self) -> list[str]:
+        """The features' names, or x0, x1 and so on."""
+        return list(self.feature_names or (f"x{position}" for position in range(self.n_features)))
+
+    def columns(self, features: Sequence[int | str] | None) -> Ints:
+        """The positions of features given by name or position; all of them for None."""
+        if features is None:
+            return np.arange(self.n_features)
+        if isinstance(features, str) or not np.iterable(features) or not len(features):
+            raise InputError(f"routing_features must list at least one feature, not {features!r}.")
+        names = list(self.feature_names or [])
+        positions = []
+        for feature in features:
+            if not isinstance(feature, str):
+                positions.append(checks.integer("A feature's position", feature, 0, self.n_features - 1))
+            elif feature in names:
+                positions.append(names.index(feature))
+            elif names:
+                raise unknown("feature", feature, names)
+            else:
+                raise InputError(f"The features have no names, so give {feature!r} by position.")
+        return np.unique(positions)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class JCCProblem:
     """Split the positives into clusters, each with a sparse classifier against all negatives.
@@ -54,6 +103,7 @@ class JCCProblem:
     cohesion: float = 0.0
     feature_names: Sequence[str] | None = None
     description: str = ""
+    preprocessing: Preprocessing | None = None  # set by `problem_from_table`
     rows: Matrix = field(init=False)  # the positives, then the negatives
 
     def __post_init__(self) -> None:
@@ -94,9 +144,13 @@ class JCCProblem:
 
     @property
     def summary(self) -> str:
-        sizes = f"{self.n_positives:,} positives, {self.n_negatives:,} negatives, {self.n_features:,} features"
-        values = ("/".join(f"{each:g}" for each in np.ravel(getattr(self, name))) for name in SETTINGS)
-        return f"{sizes}; " + ", ".join(f"{name} {value}" for name, value in zip(SETTINGS, values, strict=True))
+        return self.outline.summary
+
+    @property
+    def outline(self) -> Outline:
+        settings = {name: getattr(self, name) for name in SETTINGS}
+        sizes = self.n_positives, self.n_negatives, self.n_features
+        return Outline(*sizes, settings, self.feature_names, self.preprocessing)
 
     @property
     def n_positives(self) -> int:
@@ -128,22 +182,7 @@ class JCCProblem:
 
     def columns(self, features: Sequence[int | str] | None) -> Ints:
         """The positions of features given by name or position; all of them for None."""
-        if features is None:
-            return np.arange(self.n_features)
-        if isinstance(features, str) or not np.iterable(features) or not len(features):
-            raise InputError(f"routing_features must list at least one feature, not {features!r}.")
-        names = list(self.feature_names or [])
-        positions = []
-        for feature in features:
-            if not isinstance(feature, str):
-                positions.append(checks.integer("A feature's position", feature, 0, self.n_features - 1))
-            elif feature in names:
-                positions.append(names.index(feature))
-            elif names:
-                raise unknown("feature", feature, names)
-            else:
-                raise InputError(f"The features have no names, so give {feature!r} by position.")
-        return np.unique(positions)
+        return self.outline.columns(features)
 
     def cluster_svm(self, cluster: int, membership: ArrayLike) -> SVMProblem:
         """One cluster's sparse SVM; `membership` is each positive's share in it, from 0 to 1."""

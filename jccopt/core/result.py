@@ -1,8 +1,7 @@
 """What a solve returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.errors import InputError, SolverError
 from jccopt.core.gap import is_closed, relative_gap
 from jccopt.core.monitor import Progress
-from jccopt.core.problem import JCCProblem, Solution, Terms
+from jccopt.core.problem import JCCProblem, Outline, Solution, Terms
 
 
 class Round(NamedTuple):
@@ -30,9 +29,10 @@ class Result:
 
     `status` is `optimal` (the gap is proved), `converged` (ACC stopped by its own rule), `time_limit`,
     `iteration_limit`, `interrupted` or `infeasible`. Where no solution is known, its fields are None.
+    A result from `load_result` has no `problem`, only its `outline`, and the objective that was saved.
     """
 
-    problem: JCCProblem
+    problem: JCCProblem | None
     solution: Solution | None
     status: str
     solver: str
@@ -43,11 +43,17 @@ class Result:
     root_bound: float | None = None
     log: str | None = None
     routing_features: Sequence[int | str] | None = None
-    remarks: Sequence[str] = field(default=())
+    remarks: Sequence[str] = ()
+    outline: Outline = None  # type: ignore[assignment]  # these two follow from the problem, where there is one
+    terms: Terms | None = None
 
     def __post_init__(self) -> None:
+        if self.problem is None:
+            return
         if self.solution is not None and not self.problem.is_feasible(self.solution.coef):
             raise SolverError(f"The answer of {self.solver} exceeds an L1 budget.")
+        terms = None if self.solution is None else self.problem.terms(*self.solution)
+        vars(self).update(outline=self.problem.outline, terms=terms)
 
     def __repr__(self) -> str:
         shown = ("status", "objective", "lower_bound", "gap", "solver", "seconds")
@@ -65,10 +71,6 @@ class Result:
     def intercept(self) -> Floats | None:
         return self.solution and self.solution.intercept
 
-    @cached_property
-    def terms(self) -> Terms | None:
-        return self.solution and self.problem.terms(*self.solution)
-
     @property
     def objective(self) -> float | None:
         return None if self.terms is None else self.terms.total
@@ -82,49 +84,45 @@ class Result:
     @property
     def notes(self) -> list[str]:
         """What a reader should know: degenerate clusters, and why a run ended as it did."""
-        notes = []
-        if self.solution is not None:
-            labels, coef, intercept = self.solution
-            sizes = np.bincount(labels, minlength=self.problem.n_clusters)
-            for cluster in np.flatnonzero(routing.is_flat(coef) | (sizes == 0)):
-                if not sizes[cluster]:
-                    notes.append(f"Cluster {cluster} is empty.")
-                elif intercept[cluster] < 0:
-                    notes.append(
-                        f"Cluster {cluster} has no weights and only collects {sizes[cluster]} given-up "
-                        "positives; new samples are not routed to it."
-                    )
-                else:
-                    notes.append(
-                        f"Cluster {cluster} has no weights and calls everyone positive; "
-                        "raise negative_weight or l1_budget."
-                    )
-        return [*notes, *self.remarks]
+        return [*([] if self.solution is None else cluster_notes(self.solution)), *self.remarks]
 
-    def predict_cluster(self, rows: Matrix) -> Ints:
-        """Algorithm 3's cluster for each new sample, or -1 if no cluster has a classifier."""
-        rows, (_, coef, intercept) = self._checked(rows)
-        return routing.route(rows, coef, intercept, self.problem.columns(self.routing_features))
+    def predict_cluster(self, rows: Any) -> Ints:
+        """Algorithm 3's cluster for each new sample, or −1 if no cluster has a classifier.
 
-    def decision_function(self, rows: Matrix) -> Floats:
+        An array holds the problem's features as they are. For a problem that was made from a table, a data frame
+        holds that table's raw columns.
+        """
+        return self.classify(rows)[0]
+
+    def decision_function(self, rows: Any) -> Floats:
         """Each sample's score in its cluster; the log odds of the prevalence if there is no cluster."""
-        rows, (_, coef, intercept) = self._checked(rows)
-        clusters = self.predict_cluster(rows)
-        scores = (rows @ coef.T + intercept)[np.arange(clusters.size), clusters]
-        prior = np.log(self.problem.n_positives / self.problem.n_negatives)
-        return np.where(clusters == routing.NO_CLUSTER, prior, scores)
+        return self.classify(rows)[1]
 
-    def predict(self, rows: Matrix) -> Ints:
+    def predict(self, rows: Any) -> Ints:
         """1 for the samples that Algorithm 3 calls positive, else 0."""
         return (self.decision_function(rows) > 0).astype(np.intp)
 
-    def _checked(self, rows: Matrix) -> tuple[Matrix, Solution]:
+    def classify(self, rows: Any) -> tuple[Ints, Floats]:
+        """`predict_cluster` and `decision_function` at once."""
         if self.solution is None:
             raise InputError(f"This result has no solution to predict with: its status is {self.status}.")
-        rows = checks.matrix("samples", rows, self.problem.feature_names)
-        if rows.shape[1] != self.problem.n_features:
-            raise InputError(f"The samples have {rows.shape[1]} features and the problem {self.problem.n_features}.")
-        return rows, self.solution
+        _, coef, intercept = self.solution
+        features = self._features(rows)
+        clusters = routing.route(features, coef, intercept, self.outline.columns(self.routing_features))
+        scores = (features @ coef.T + intercept)[np.arange(clusters.size), clusters]
+        prior = np.log(self.outline.n_positives / self.outline.n_negatives)
+        return clusters, np.where(clusters == routing.NO_CLUSTER, prior, scores)
+
+    def _features(self, rows: Any) -> Matrix:
+        outline = self.outline
+        if outline.preprocessing is not None and hasattr(rows, "columns"):
+            return outline.preprocessing.features(rows)
+        if outline.feature_names and set(outline.feature_names) <= set(getattr(rows, "columns", ())):
+            rows = rows[list(outline.feature_names)]
+        features = checks.matrix("samples", rows, outline.feature_names)
+        if features.shape[1] != outline.n_features:
+            raise InputError(f"The samples have {features.shape[1]} features and the problem {outline.n_features}.")
+        return features
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain values, ready for JSON. No row of the data is among them."""
@@ -133,7 +131,27 @@ class Result:
         values = {name: getattr(self, name) for name in (*names, *names_of_run)}
         plain = {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in values.items()}
         trace = [point._asdict() for point in self.trace]
-        return {**plain, "feature_names": self.problem.feature_names, "trace": trace}
+        return {**plain, "feature_names": self.outline.feature_names, "trace": trace}
+
+
+def cluster_notes(solution: Solution) -> list[str]:
+    """A sentence on each cluster that is empty or has no weights."""
+    labels, coef, intercept = solution
+    sizes = np.bincount(labels, minlength=len(coef))
+    notes = []
+    for cluster in np.flatnonzero(routing.is_flat(coef) | (sizes == 0)):
+        if not sizes[cluster]:
+            notes.append(f"Cluster {cluster} is empty.")
+        elif intercept[cluster] < 0:
+            notes.append(
+                f"Cluster {cluster} has no weights and only collects {sizes[cluster]} given-up positives; "
+                "new samples are not routed to it."
+            )
+        else:
+            notes.append(
+                f"Cluster {cluster} has no weights and calls everyone positive; raise negative_weight or l1_budget."
+            )
+    return notes
 
 
 def exact_status(objective: float | None, lower_bound: float, gap: float, stop_reason: str | None) -> str:

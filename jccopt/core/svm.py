@@ -130,7 +130,8 @@ def budget_price(values: Floats, budget: float) -> float:
     if sizes.sum() <= budget:
         return 0.0
     sizes[::-1].sort()
-    return float(((sizes.cumsum() - budget) / np.arange(1, sizes.size + 1)).max())
+    # Summed in this order, rounding can bring them within the budget; a negative amount would spoil the zeros.
+    return float(((sizes.cumsum() - budget) / np.arange(1, sizes.size + 1)).max(initial=0.0))
 
 
 def onto_budget(values: Floats, budget: float) -> Floats:
