@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from jccopt import JCCProblem, load_instance
+from jccopt import JCCProblem, load_instance, solve_svm
 from jccopt.solvers.registry import SOLVERS
 
 ROOT = Path(__file__).parent.parent
@@ -99,3 +99,35 @@ def random_problem(seed):
         negative_weight=generator.choice([0.2, 0.5, 1]),
         cohesion=generator.uniform(0.005, 0.1) if kind == "cohesion" else 0.0,
     )
+
+
+@cache
+def overlapping(seed):
+    """A problem that takes a real search, and its optimum by enumeration.
+
+    It has thousands of clusters, so their SVMs are solved natively; test_svm.py holds those to Clarabel.
+    """
+    generator = np.random.default_rng(seed)
+    n_clusters = 3 if seed % 4 == 3 else 2
+    rows = generator.normal(size=(31, 4)) + np.repeat([[0.4], [0.0]], [11, 20], axis=0)
+    rows = np.round(rows) if seed % 5 == 4 else rows
+    problem = JCCProblem(
+        rows[:11],
+        rows[11:],
+        n_clusters=n_clusters,
+        l1_budget=generator.uniform(0.5, 4, n_clusters if seed % 4 == 2 else None),
+        negative_weight=generator.uniform(0.4, 1.2) / n_clusters,
+        cohesion=generator.uniform(0.002, 0.03) if seed % 2 else 0.0,
+    )
+    subsets = (np.arange(2**11)[:, None] >> np.arange(11)) & 1
+    distances = np.square(rows[:11, None] - rows[:11]).sum(axis=2)
+    cohesion = problem.cohesion * ((subsets @ distances) * subsets).sum(axis=1)
+
+    @cache
+    def costs(budget):
+        every_cost = np.hstack([subsets, np.full((2**11, 20), problem.negative_weight)])
+        return cohesion + [solve_svm(rows, problem.signs, cost, l1_budget=budget).objective for cost in every_cost]
+
+    labels = np.array(list(product(range(n_clusters), repeat=11)))
+    totals = sum(costs(budget)[(labels == at) @ 2 ** np.arange(11)] for at, budget in enumerate(problem.budgets))
+    return problem, totals.min()

@@ -1,3 +1,4 @@
+import re
 from itertools import pairwise, permutations
 
 import numpy as np
@@ -6,7 +7,7 @@ from reference import OPTIMA, instance, near, plain_objective, random_problem
 from scipy import sparse
 
 from jccopt import InputError, SolverError, compare, solve_acc, solve_svm
-from jccopt.algorithms import acc_paper
+from jccopt.algorithms import acc, acc_improved, acc_paper
 from jccopt.datasets import make_planted
 from jccopt.solvers import convex
 from jccopt.studies.comparison import agreement
@@ -146,3 +147,24 @@ def test_compare_brackets_an_unproved_optimum():
     assert list(comparison.results) == ["exact", "acc", "acc-paper"]
     assert comparison.bracket[0] < OPTIMA["open-wdbc"] <= comparison.bracket[1] * (1 + 1e-4)
     assert "only bracketed" in comparison.conclusion
+
+
+def test_a_large_table_skips_the_published_search_unless_labels_are_given(monkeypatch):
+    cohort = make_planted(200, 300, shift=4)
+    expected = solve_acc(cohort.problem(), n_starts=1).objective
+    calls = []
+    monkeypatch.setattr(acc_improved, "RACED_CELLS", 0)
+    monkeypatch.setattr(acc, "alternate", lambda *arguments: calls.append(1) or acc_paper.alternate(*arguments))
+    assert solve_acc(cohort.problem(), n_starts=1).objective == pytest.approx(expected, rel=0.05)
+    assert not calls
+    solve_acc(cohort.problem(), start=cohort.labels)
+    assert calls == [1]
+
+
+def test_compare_states_a_true_distance_and_shares_its_best_solution():
+    comparison = compare(instance("open-wdbc"), exact={"time_limit": 1}, n_starts=2)
+    exact, improved = comparison.results["exact"], comparison.results["acc"]
+    assert exact.objective <= improved.objective * (1 + 1e-9)
+    stated = float(re.search(r"within ([\d.]+)% of the optimum, proved", comparison.conclusion)[1]) / 100
+    assert improved.objective <= (1 + stated) * exact.lower_bound <= (1 + stated) * OPTIMA["open-wdbc"]
+    assert stated - 0.001 < improved.objective / exact.lower_bound - 1

@@ -1,14 +1,25 @@
+import math
 import signal
 import threading
 from functools import cache
 
 import numpy as np
 import pytest
-from reference import OPTIMA, TINY, enumerated_optimum, instance, near, plain_objective, random_problem, solvers_for
+from reference import (
+    OPTIMA,
+    TINY,
+    enumerated_optimum,
+    instance,
+    near,
+    overlapping,
+    plain_objective,
+    random_problem,
+    solvers_for,
+)
 from scipy import sparse
 
-from jccopt import InputError, JCCProblem, solve_acc, solve_exact
-from jccopt.algorithms import exact
+from jccopt import InputError, JCCProblem, SolverError, solve_acc, solve_exact
+from jccopt.algorithms import exact, native_exact
 from jccopt.datasets import make_planted
 from jccopt.solvers import registry
 from jccopt.solvers.native import search
@@ -58,8 +69,9 @@ def test_exact_is_enumeration_and_acc_is_no_lower(seed):
 
 @pytest.mark.parametrize("name", ["small-cohesion-20x30-l2", "small-45x60-l3", "tiny-unequal-budgets"])
 def test_a_search_cut_into_tiny_tasks_agrees_on_any_number_of_threads(name, monkeypatch):
-    monkeypatch.setattr(search, "TASK_WORK", 0)
-    monkeypatch.setattr(search, "MEMORY", 0)
+    monkeypatch.setattr(search, "TASK_CELLS", 0)
+    monkeypatch.setattr(search, "TREE_BYTES", 0)
+    monkeypatch.setattr(native_exact, "HEAD_START", math.inf)
     one, two = (solve_exact(instance(name), threads=threads, warm_start=False) for threads in (1, 2))
     assert_certified(one, OPTIMA[name])
     assert (one.labels.tolist(), one.nodes, one.lower_bound) == (two.labels.tolist(), two.nodes, two.lower_bound)
@@ -131,7 +143,7 @@ def test_a_large_problem_gets_a_bounded_run_and_a_pointer(monkeypatch, caplog):
     result = solve_exact(problem)
     assert result.status == "time_limit"
     assert "ACC" in result.notes[-1]
-    assert "ACC" in caplog.text
+    assert "stops with a bound" in caplog.text
     with pytest.raises(InputError, match="Use ACC"):
         solve_exact(problem.replace(cohesion=0.1), "highs")
 
@@ -160,3 +172,58 @@ def test_a_licence_limit_is_explained(solver):
         assert "free edition" in str(error)  # noqa: PT017
     else:
         pytest.skip(f"a full licence ran to {result.status}")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_several_passes_end_at_the_enumerated_optimum(seed, monkeypatch):
+    monkeypatch.setattr(search, "TASK_CELLS", 0)  # so that the first dive cannot finish
+    ceilings = []
+    begin_pass = search.Search.begin_pass
+    monkeypatch.setattr(search.Search, "begin_pass", lambda self, at: ceilings.append(at) or begin_pass(self, at))
+    problem, optimum = overlapping(seed)
+    assert_certified(solve_exact(problem, warm_start=False), optimum)
+    assert len(ceilings) >= 3  # the dive, and passes
+
+
+def test_a_bound_above_a_solution_is_a_solver_failure(monkeypatch):
+    monkeypatch.setattr(native_exact._Run, "lower_bound", 3.1)
+    with pytest.raises(SolverError, match="above a solution"):
+        solve_exact(instance("tiny-plain"))
+
+
+@pytest.mark.parametrize("solver", ["native", "highs"])
+def test_a_start_is_the_first_incumbent(solver):
+    problem = instance("small-45x60-l3")
+    best = solve_exact(problem)
+    for start in (best, best.labels, best.labels.tolist()):
+        result = solve_exact(problem, solver, start=start, time_limit=0, warm_start=False)
+        assert result.objective == pytest.approx(best.objective)
+    assert solve_exact(problem, solver, time_limit=0, warm_start=False).objective != near(best.objective)
+
+
+def test_a_start_may_have_other_rows_and_fewer_clusters():
+    problem = instance("small-100x150-l2")
+    sample = solve_exact(problem.replace(positives=problem.positives[:60]))
+    labels = (problem.positives @ sample.coef.T + sample.intercept).argmax(axis=1)
+    carried_over = plain_objective(problem, labels, sample.coef, sample.intercept)
+    assert solve_exact(problem.replace(n_clusters=3), start=sample, time_limit=0).objective <= carried_over
+    assert solve_acc(problem, search="paper", start=sample).trace[0].objective <= carried_over
+    with pytest.raises(InputError, match="2 clusters"):
+        solve_exact(problem.replace(n_clusters=1), start=sample)
+    with pytest.raises(InputError, match="features"):
+        solve_exact(instance("tiny-plain"), start=sample)
+
+
+def test_a_stopped_solve_has_run_the_starts_of_default_acc(monkeypatch):
+    problem = make_planted(150, 200, shift=1.0).problem()
+    acc = solve_acc(problem)
+    seen = []
+
+    def stop_at_its_objective(progress):
+        seen.append(progress.objective)
+        if progress.objective is not None and progress.objective <= acc.objective * (1 + 1e-9):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(native_exact, "MINOR_SHARE", 1e-9)  # as with a time limit that leaves little to spare
+    assert solve_exact(problem, time_limit=60, progress=stop_at_its_objective).objective <= acc.objective * (1 + 1e-9)
+    assert seen == sorted(seen, key=lambda objective: -(objective or math.inf))

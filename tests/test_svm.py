@@ -10,10 +10,11 @@ from reference import solvers_for, svm_optimum
 from scipy import sparse
 
 from jccopt import InputError, SolverError, solve_svm
-from jccopt.core.svm import checked_svm
+from jccopt.core.svm import checked_svm, onto_budget
 from jccopt.datasets import make_counts
 from jccopt.formulations import sparse_svm_model
-from jccopt.solvers.native.factor import append_constraint
+from jccopt.solvers.native import basis
+from jccopt.solvers.native import svm as native_svm
 from jccopt.solvers.registry import CONVEX
 
 FORMS = {
@@ -127,10 +128,33 @@ def test_sparse_and_dense_agree():
     assert compressed.coef == pytest.approx(dense.coef, abs=1e-6)
 
 
-def test_the_factorisation_stays_orthogonal_when_constraints_are_much_alike():
-    append = numba.njit(append_constraint.py_func)
-    generator, q, r = np.random.default_rng(0), np.zeros((41, 40)), np.zeros((41, 41))
+def test_the_basis_stays_orthogonal_when_constraints_are_much_alike():
+    @numba.njit
+    def append(rows, size):
+        basis.orthogonalise(rows, 40, size, np.zeros(48))
+        basis.normalise(rows, 40, size)
+
+    generator = np.random.default_rng(0)
+    rows = np.zeros((48, 88))
+    q = rows[:, :40]
     for size in range(40):
         q[size] = generator.normal(size=40) / 40 + q[size - 1] + q[size - 2] / 2 + q[size - 3] / 2
-        append(q, r, size, np.zeros(41))
+        append(rows, size)
     assert q[:40] @ q[:40].T == pytest.approx(np.eye(40), abs=1e-13)
+
+
+def test_rows_set_aside_on_a_tall_table_do_not_change_the_optimum(monkeypatch):
+    X, signs, cost = draw(2, 6000, 8, shift=2)
+    X[::5] = 0  # repeated rows, which reach the margin together
+    monkeypatch.setattr(native_svm, "SCREENED_CELLS", 0)
+    for reach in (8.0, 0.6):  # the second is so short that rows cross the margin unseen
+        monkeypatch.setattr(native_svm, "REACH", reach)
+        check_against_clarabel(X, signs, cost, 0.0, 1.5)
+
+
+def test_weights_on_the_budget_keep_their_zeros():
+    generator = np.random.default_rng(0)
+    for _ in range(300):
+        coef = generator.normal(size=60) * (generator.random(60) < 0.5)
+        budget = np.nextafter(np.abs(coef).sum(), 0)
+        assert np.array_equal(onto_budget(coef, budget) == 0, coef == 0)

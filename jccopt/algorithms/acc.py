@@ -1,21 +1,22 @@
 """Alternating Clustering and Classification: its starts, and the best of them."""
 
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jccopt.algorithms.acc_improved import improve
+from jccopt.algorithms.acc_improved import improve, is_large
 from jccopt.algorithms.acc_paper import alternate
 from jccopt.algorithms.acc_run import Run
 from jccopt.algorithms.workers import Workers, is_on_cluster
 from jccopt.core.checks import Ints
+from jccopt.core.errors import InputError
 from jccopt.core.monitor import Monitor, ProgressCallback
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result, Round
 from jccopt.core.settings import ACCSettings
-from jccopt.solvers.clusters import ClusterFitter, Fitted, Stopped
+from jccopt.core.starts import Start, starting_labels
+from jccopt.solvers.clusters import ClusterFitter, Stopped
 from jccopt.solvers.svm import SVMSolver
 from jccopt.solvers.threads import single_threaded_blas
 
@@ -34,21 +35,24 @@ def solve_acc(
     problem: JCCProblem,
     solver: str = "auto",
     *,
+    start: Start | None = None,
     initial_labels: ArrayLike | None = None,
     progress: ProgressCallback | None = None,
     **settings: Any,
 ) -> Result:
     """Find good clusters quickly, without a proof. The result's trace is that of the best start.
 
-    Settings: `search` ("improved" or "paper"), `n_starts` (10, or 1 with `initial_labels`, which the first
+    Settings: `search` ("improved" or "paper"), `n_starts` (10, or 1 with `start`, a result or labels that the first
     start begins from), `random_state`, `n_jobs`, `time_limit`, `max_rounds`, `routing_features`, `stopping`
     and the convex solver's `options`.
     """
     chosen = ACCSettings.of({"solver": solver, **settings})
     problem.columns(chosen.routing_features)
-    first_labels = None if initial_labels is None else problem.checked_labels(initial_labels)
+    if start is not None and initial_labels is not None:
+        raise InputError("Give start or initial_labels, not both.")
+    first_labels = starting_labels(problem, initial_labels if start is None else start)
     n_starts = chosen.n_starts or (DEFAULT_STARTS if first_labels is None else 1)
-    seeds = np.random.SeedSequence(chosen.random_state).spawn(n_starts if problem.n_clusters > 1 else 1)
+    seeds = start_seeds(chosen.random_state, n_starts if problem.n_clusters > 1 else 1)
     starts = [(seed, None if index else first_labels) for index, seed in enumerate(seeds)]
     svm_solver = SVMSolver(chosen.solver, chosen.options)
 
@@ -58,7 +62,7 @@ def solve_acc(
         with Workers(problem, chosen.n_jobs, prefer) as workers:
             endings: list[Ending | None] = [None] * len(starts)
             for at, ending in workers.as_finished(
-                _run_start, [(chosen, svm_solver, monitor, *start) for start in starts]
+                run_start, [(chosen, svm_solver, monitor, *start) for start in starts]
             ):
                 endings[at] = ending
                 if is_on_cluster() and ending:
@@ -79,7 +83,11 @@ def solve_acc(
     )
 
 
-def _run_start(
+def start_seeds(random_state: int | None, n_starts: int) -> list[np.random.SeedSequence]:
+    return np.random.SeedSequence(random_state).spawn(n_starts)
+
+
+def run_start(
     problem: JCCProblem,
     settings: ACCSettings,
     solver: SVMSolver,
@@ -87,17 +95,19 @@ def _run_start(
     seed: np.random.SeedSequence,
     labels: Ints | None,
 ) -> Ending | None:
-    """The improved search begins with the published one from the same labels, so it never ends above it."""
+    """The improved search begins with the published one, except from random labels on a large table."""
     if monitor.stop_reason and seed.spawn_key != (0,):
         return None  # the first start always answers
     generator = np.random.default_rng(seed)
+    skips_published = settings.search == "improved" and labels is None and is_large(problem)
     if labels is None:
         labels = generator.integers(problem.n_clusters, size=problem.n_positives)
     run = Run(ClusterFitter(problem, solver, monitor), monitor, settings.max_rounds)
     was_stopped = False
     try:
         with monitor.catching_interrupts():  # for a start in a process of its own
-            alternate(run, labels, problem.columns(settings.routing_features), settings.stopping)
+            if not skips_published:
+                alternate(run, labels, problem.columns(settings.routing_features), settings.stopping)
             if settings.search == "improved":
                 run.begin_again()
                 improve(run, generator)
@@ -105,11 +115,3 @@ def _run_start(
         was_stopped = True
     answer = run.answer or run.fitter.flat(labels)
     return Ending(answer.objective, answer.solution, run.trace, run.status, was_stopped)
-
-
-def starting_solution(problem: JCCProblem, random_state: int | np.random.Generator | None, monitor: Monitor) -> Fitted:
-    """A good solution for an exact solver to start from, within that solve's time."""
-    run = Run(ClusterFitter(problem, monitor=monitor), Monitor(), ACCSettings.max_rounds)
-    with suppress(Stopped):
-        improve(run, np.random.default_rng(random_state))
-    return run.answer or run.fitter.flat(np.zeros(problem.n_positives, np.intp))

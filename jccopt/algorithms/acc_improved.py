@@ -20,16 +20,20 @@ MOST_PATIENCE = 200
 MOST_MOVES = 5  # times the patience
 SMALL_CELLS = 20_000  # on a larger table, patience shrinks in proportion
 RACED_CELLS = 1_000_000  # on a larger table, a descent that trails is given up
-RACED_FALL = 1e-5  # and so is one that creeps
+RACED_FALL = 1e-4  # and so is one that creeps
 TOLERANCE = 0.025  # the search goes on from a local optimum that is about this much worse than its best
 FALL = 1e-7  # a smaller relative fall is a solver's rounding
+
+
+def is_large(problem: JCCProblem) -> bool:
+    return math.prod(problem.rows.shape) > RACED_CELLS
 
 
 def improve(run: Run, generator: Generator) -> None:
     """Lower `run.answer`, or find one."""
     problem, cells = run.problem, math.prod(run.problem.rows.shape)
     inherited = run.answer
-    if cells > RACED_CELLS:
+    if is_large(problem):
         from jccopt.algorithms.subgroups import first_labels
 
         labels = first_labels(problem.positives, problem.negatives, problem.n_clusters, generator)

@@ -17,9 +17,9 @@ class Run:
 
     def begin_again(self) -> None:
         """Start a new trace from the answer so far, for a search that minimises the whole objective."""
-        assert self.answer is not None
         self.trace, self.status = [], "converged"
-        self.adopt(self.answer, self.answer.objective)
+        if self.answer is not None:
+            self.adopt(self.answer, self.answer.objective)
 
     def adopt(self, fitted: Fitted, minimised: float) -> None:
         moved = 0 if self.answer is None else int((fitted.labels != self.answer.labels).sum())

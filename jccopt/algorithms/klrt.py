@@ -11,8 +11,9 @@ from scipy.special import expit
 from jccopt.algorithms.explanations import Finding, FindingsExplanation, KLRTDescription
 from jccopt.algorithms.held_out import Calibration, HeldOut, calibrate, inner_splits
 from jccopt.algorithms.levels import Cells, Intervals, Levels, encode_all
-from jccopt.algorithms.stored import Vector, require
+from jccopt.algorithms.stored import Vector
 from jccopt.core.checks import Floats
+from jccopt.core.errors import require
 
 PAPER_SHARES = np.array([0.0001, 0.05, 0.1, 0.2, 0.4, 0.7])
 TOLERANCE = 0.002  # of AUC, given up for fewer findings

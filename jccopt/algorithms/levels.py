@@ -9,9 +9,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from jccopt.algorithms.stored import require
 from jccopt.core.checks import Floats
-from jccopt.core.errors import InputError
+from jccopt.core.errors import InputError, require
 from jccopt.core.labels import category_key
 
 UNSEEN = -1

@@ -10,8 +10,9 @@ from scipy.special import expit
 from jccopt import bounds
 from jccopt.algorithms import explanations as told
 from jccopt.algorithms.held_out import Calibration
-from jccopt.algorithms.stored import Grid, Vector, require
+from jccopt.algorithms.stored import Grid, Vector
 from jccopt.core.checks import Floats, Ints, Matrix, dense
+from jccopt.core.errors import require
 
 SMALLEST_PROFILE = 5  # the mean of fewer patients is not kept
 SHARPNESS = 2.0  # a margin of 1 stands for log odds of about 2

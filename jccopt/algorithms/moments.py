@@ -9,8 +9,9 @@ from scipy.special import expit
 
 from jccopt.algorithms import explanations as told
 from jccopt.algorithms.held_out import Calibration
-from jccopt.algorithms.stored import Vector, require
+from jccopt.algorithms.stored import Vector
 from jccopt.core.checks import Floats
+from jccopt.core.errors import require
 
 
 @dataclass(frozen=True)

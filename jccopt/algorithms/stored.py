@@ -7,7 +7,6 @@ from pydantic import ConfigDict, GetPydanticSchema, conint
 from pydantic_core import core_schema
 
 from jccopt.core.checks import Floats, Ints
-from jccopt.core.errors import InputError
 
 
 def _as_array(lists: Any, dtype: type) -> GetPydanticSchema:
@@ -25,8 +24,3 @@ Vector: TypeAlias = Annotated[Floats, _as_array(list[float], np.float64)]
 Grid: TypeAlias = Annotated[Floats, _as_array(list[list[float]], np.float64)]
 CountGrid: TypeAlias = Annotated[Ints, _as_array(list[list[conint(ge=-1, lt=2**40)]], np.intp)]  # type: ignore[misc]
 CodeGrid: TypeAlias = Annotated[np.ndarray, _as_array(list[list[conint(ge=0, lt=2**15)]], np.int16)]  # type: ignore[misc]
-
-
-def require(is_consistent: object, parts: str) -> None:
-    if not is_consistent:
-        raise InputError(f"Its {parts} do not fit together.")

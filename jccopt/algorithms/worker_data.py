@@ -13,7 +13,7 @@ class SharedData(WorkerPlugin):
         self.data, self.name = data, f"jccopt-{uuid.uuid4().hex}"
 
 
-def run_on_shared(position: int, work: Callable[..., Any], name: str, job: tuple[Any, ...]) -> tuple[int, Any]:
+def run_on_shared(work: Callable[..., Any], name: str, job: tuple[Any, ...]) -> Any:
     """In an empty context, so that the job does not spread its own work again."""
     shared: Any = get_worker().plugins[name]
-    return position, Context().run(work, shared.data, *job)
+    return Context().run(work, shared.data, *job)

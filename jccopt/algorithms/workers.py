@@ -5,6 +5,7 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
@@ -77,6 +78,16 @@ class Workers:
             with suppress(KeyError):  # a worker that is just restarting does not have it
                 self._client.unregister_worker_plugin(self._name)
 
+    def submit_to_cluster(self, work: Callable[..., Item], *job: Any) -> "Future[Item]":
+        """For a caller that watches the clock while it waits."""
+        from jccopt.algorithms.worker_data import run_on_shared
+
+        return self._client.get_executor(pure=False).submit(partial(run_on_shared, work, self._name, job))
+
+    @property
+    def n_cluster_threads(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
     def map(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> list[Item]:
         return [result for _, result in sorted(self.as_finished(work, jobs), key=lambda each: each[0])]
 
@@ -89,7 +100,7 @@ class Workers:
 
         if self._client is None:
             parallel = Parallel(self._n_jobs, prefer=self._prefer, return_as="generator_unordered")
-            yield from parallel(delayed(_numbered)(at, work, self._data, job) for at, job in enumerate(jobs))
+            yield from parallel(delayed(_numbered)(at, work, self._data, *job) for at, job in enumerate(jobs))
             return
         from jccopt.algorithms.worker_data import run_on_shared
 
@@ -99,9 +110,10 @@ class Workers:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*input task iterator")  # joblib's, if the caller stops early
             yield from parallel(
-                delayed(partial(run_on_shared, at, work, self._name, job))() for at, job in enumerate(jobs)
+                delayed(partial(run_on_shared, partial(_numbered, at, work), self._name, job))()
+                for at, job in enumerate(jobs)
             )
 
 
-def _numbered(position: int, work: Callable[..., Item], data: Any, job: tuple[Any, ...]) -> tuple[int, Item]:
+def _numbered(position: int, work: Callable[..., Item], data: Any, *job: Any) -> tuple[int, Item]:
     return position, work(data, *job)

@@ -16,8 +16,9 @@ from jccopt.algorithms.levels import Levels
 from jccopt.algorithms.paths import explanations as told
 from jccopt.algorithms.paths.conditions import Condition, Conditions
 from jccopt.algorithms.paths.search import Found, Offer, Rows, find_paths
-from jccopt.algorithms.stored import CodeGrid, require
+from jccopt.algorithms.stored import CodeGrid
 from jccopt.core.checks import Floats, Ints
+from jccopt.core.errors import require
 from jccopt.solvers.threads import on_threads
 
 MOST_PATHS = 10_000

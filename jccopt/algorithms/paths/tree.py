@@ -12,8 +12,9 @@ from scipy.special import xlogy
 from jccopt.algorithms.levels import MOST_VALUES, Levels
 from jccopt.algorithms.paths import explanations as told
 from jccopt.algorithms.paths.search import TIE
-from jccopt.algorithms.stored import CountGrid, require
+from jccopt.algorithms.stored import CountGrid
 from jccopt.core.checks import Floats, Ints
+from jccopt.core.errors import require
 
 CHUNK_CELLS = 1_000_000
 _KEY = 2 * MOST_VALUES  # above any level

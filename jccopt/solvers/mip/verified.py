@@ -6,6 +6,7 @@ that assignment is settled by its refit, excluded, and the solver runs again.
 """
 
 import math
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,12 +31,12 @@ REPORT_SECONDS = 0.1
 
 
 def solve_verified(
-    model: pyo.ConcreteModel, solver: str, settings: ExactSettings, start: Solution | None, monitor: Monitor
+    model: pyo.ConcreteModel, solver: str, settings: ExactSettings, starts: Sequence[Solution], monitor: Monitor
 ) -> Result:
     """Solve a copy of the model, and leave the best solution in the model's variables."""
     with TemporaryDirectory(prefix="jccopt-") as folder:
         run = _Run(model.clone(), solver, settings, monitor, Path(folder))
-        if start is not None:
+        for start in starts:
             run.incumbent.offer(in_declared_order(model, start))
         bound = run.prove()
         log = run.log_path.read_text(errors="replace") if run.log_path.exists() else None

@@ -6,270 +6,321 @@ and stop at a cutoff. β is at all times the best response to the multipliers.
 
 import math
 
-from jccopt.solvers.native import factor
+from jccopt.solvers.native import basis
 from jccopt.solvers.native.compiled import entry_point, inlined, kernel
-from jccopt.solvers.native.factor import add_multiple, dot, fill
-from jccopt.solvers.native.state import BUDGET, LIMIT, PENALTY, PRICE, VALUE, Data, State, Work
+from jccopt.solvers.native.lanes import LANES, if_less, lane_numbers, largest, load, spread, store, total
+from jccopt.solvers.native.state import BUDGET, DUAL_VALUE, INTERCEPT, L1_BUDGET, L1_PENALTY, N_TIGHT, Data, State, Work
+from jccopt.solvers.native.vectors import add_multiple, add_rows, dot, fill, set_multiple
 
-MARGIN_TOLERANCE = 1e-10
+MARGIN_TOLERANCE = 1e-10  # a row this near its margin is on it
 NOISE = 1e-12  # a rate below this share of its scale is rounding
 
 # What ends a step.
-ON_MARGIN, AT_BOUND, CONSTRAINT_LEAVES, FEATURE_LEAVES, FEATURE_ENTERS, BUDGET_BINDS = range(6)
+ON_MARGIN, AT_BOUND, FEATURE_LEAVES, FEATURE_ENTERS, BUDGET_BINDS = range(5)
 
 
 @entry_point
-def ascend(data: Data, state: State, work: Work, cutoff: float) -> int:
-    """Raise the dual value until it is optimal or reaches `cutoff`. Returns the number of steps."""
-    if state.totals[PRICE] > 0.0 and state.tight[-1] == 0:
+def ascend(data: Data, state: State, work: Work, cutoff: float, tolerance: float) -> int:
+    """Raise the dual value until it reaches `cutoff`, or no margin is off by more than `tolerance`.
+
+    Returns the number of steps, and leaves the margins current and the dual value proved.
+    """
+    if state.multipliers[BUDGET] > 0.0 and _n_tight(state) == 0:
         _tighten(data, state, work, BUDGET)
     steps = 0
     most_steps = 200 * (data.by_row.shape[0] + data.by_row.shape[1])  # reached only by cycling
-    while state.totals[VALUE] < cutoff and steps < most_steps and not work.stop[0]:
-        row = _most_violated(data, state)
+    while True:
+        _refresh_margins(data, state, work)
+        if state.scalars[DUAL_VALUE] >= cutoff or steps >= most_steps or work.stop[0]:
+            break
+        row = _most_violated(data, state, tolerance)
         if row < 0:
             break
         steps += _move_onto_margin(data, state, work, row)
+    state.scalars[DUAL_VALUE] = _proved_value(data, state, work)
     return steps
 
 
 @kernel
-def proved_value(data: Data, state: State, work: Work) -> float:
+def _proved_value(data: Data, state: State, work: Work) -> float:
     """The dual value worked out afresh from the multipliers, so that no error of the steps is in it."""
-    positive = negative = 0.0
-    for row in range(state.multipliers.size):
-        weighted = state.multipliers[row] * data.by_row[row, -1]
-        positive += max(weighted, 0.0)
-        negative -= min(weighted, 0.0)
-    balanced = min(positive, negative)
-    if balanced <= 0.0:
-        return 0.0
-    fill(work.pull, 0.0)
-    for row in range(state.multipliers.size):
-        if state.multipliers[row] > 0.0:
-            share = balanced / (positive if data.by_row[row, -1] > 0.0 else negative)
-            add_multiple(work.pull, share * state.multipliers[row], data.by_row[row])
-    price = state.totals[PRICE]
-    value = 2.0 * balanced - (price * state.totals[LIMIT] if price > 0.0 else 0.0)
-    for feature in range(work.pull.size - 1):
-        coef = max(0.0, abs(work.pull[feature]) - state.totals[PENALTY] - price)
+    labels = data.by_column[INTERCEPT]
+    mass = dot(state.multipliers, data.target)
+    imbalance = dot(state.multipliers, labels)
+    # Shrink the heavier class until both weigh the same.
+    balanced_mass = mass - abs(imbalance)
+    positive_share = spread(balanced_mass / (mass + imbalance))
+    negative_share = spread(balanced_mass / (mass - imbalance))
+    balanced = work.scratch[: labels.size]
+    for start in range(0, labels.size, LANES):
+        share = if_less(load(labels, start), spread(0.0), negative_share, positive_share)
+        store(balanced, start, share * load(state.multipliers, start))
+    price = state.multipliers[BUDGET]
+    value = balanced_mass - (price * state.scalars[L1_BUDGET] if price > 0.0 else 0.0)
+    for feature in range(1, data.n_features + 1):
+        coef = max(abs(dot(balanced, data.by_column[feature])) - _threshold(state), 0.0)
         value -= 0.5 * coef * coef
-    return value
+    return value if value > 0.0 else 0.0  # also for NaN, as when α = 0
 
 
 @kernel
-def _most_violated(data: Data, state: State) -> int:
-    """Refresh the margins, and find the row whose multiplier is furthest from agreeing with its margin."""
-    margins = state.margins
-    fill(margins, 0.0)
-    for feature in range(state.weights.size):
-        if state.weights[feature] != 0.0:
-            add_multiple(margins, state.weights[feature], data.by_column[feature])
-    worst, worst_row = MARGIN_TOLERANCE, -1
-    for row in range(margins.size):
-        shortfall = 1.0 - margins[row]
-        may_rise = shortfall if state.multipliers[row] < state.cost[row] else 0.0
-        may_fall = -shortfall if state.multipliers[row] > 0.0 else 0.0
-        if max(may_rise, may_fall) > worst:
-            worst, worst_row = max(may_rise, may_fall), row
-    return worst_row
+def _n_tight(state: State) -> int:
+    return int(state.scalars[N_TIGHT])
+
+
+@kernel
+def _threshold(state: State) -> float:
+    """μ + θ: how hard a feature must be pulled before it gets a weight."""
+    return state.scalars[L1_PENALTY] + state.multipliers[BUDGET]
+
+
+@kernel
+def _refresh_margins(data: Data, state: State, work: Work) -> None:
+    n_used = 0
+    for feature in range(data.n_features + 1):
+        work.indices[n_used] = feature
+        work.scratch[n_used] = state.weights[feature]
+        n_used += state.weights[feature] != 0.0
+    fill(state.margins, 0.0)
+    add_rows(state.margins, work.scratch, data.by_column, work.indices[:n_used])
+
+
+@kernel
+def _most_violated(data: Data, state: State, tolerance: float) -> int:
+    """The row whose multiplier is furthest from agreeing with its margin, or −1."""
+    zero = spread(0.0)
+    worst = spread(tolerance)
+    worst_start = spread(-1.0)
+    for start in range(0, state.margins.size, LANES):
+        multipliers = load(state.multipliers, start)
+        shortfall = load(data.target, start) - load(state.margins, start)
+        should_rise = if_less(multipliers, load(state.cost, start), shortfall, zero)
+        should_fall = if_less(zero, multipliers, zero - shortfall, zero)
+        violation = if_less(should_rise, should_fall, should_fall, should_rise)
+        worst_start = if_less(worst, violation, spread(start), worst_start)
+        worst = if_less(worst, violation, violation, worst)
+    if largest(worst) <= tolerance:
+        return -1
+    rows = worst_start + lane_numbers()
+    return int(largest(if_less(worst, spread(largest(worst)), spread(-1.0), rows)))
 
 
 @inlined
 def _move_onto_margin(data: Data, state: State, work: Work, row: int) -> int:
     """Change one row's multiplier until the row is on its margin or the multiplier at a bound."""
-    for position in range(state.tight[-1]):
+    for position in range(_n_tight(state)):
         if state.tight[position] == row:  # rounding let it drift off
-            _release(state, position)
+            _release(state, work, position)
             break
     way = 1.0 if state.margins[row] < 1.0 else -1.0
     shortfall = way * (1.0 - state.margins[row])
     steps = 0
-    while steps < 20 * (state.weights.size + state.tight.size):
+    while steps < 20 * (state.weights.size + state.tight.size):  # reached only by cycling
         steps += 1
-        size = state.tight[-1]
+        size = _n_tight(state)
         if size == 0 or (size == 1 and state.tight[0] == BUDGET):
             # No other multiplier can balance this one, but then nothing holds the intercept either.
-            state.weights[-1] += way * shortfall * data.by_row[row, -1]
+            state.weights[INTERCEPT] += way * shortfall * data.by_row[row, INTERCEPT]
             _tighten(data, state, work, row)
             break
         curvature = _find_direction(data, state, work, row, way)
-        length, event, index = _longest_step(data, state, work, row, way, shortfall, curvature)
-        _take_step(state, work, row, way, length)
-        state.totals[VALUE] += length * (shortfall - 0.5 * length * curvature)
+        length, event, index = _longest_step(data, state, work, shortfall, curvature)
+        _take_step(state, work, length)
+        state.scalars[DUAL_VALUE] += length * (shortfall - 0.5 * length * curvature)
         shortfall = max(0.0, shortfall - length * curvature)
         if event == ON_MARGIN:
-            _tighten(data, state, work, row)
+            _admit(state)
             break
         if event == AT_BOUND:
-            state.multipliers[row] = state.cost[row] if way > 0.0 else 0.0
-            break
-        _change_sets(data, state, work, event, index)
+            constraint = state.tight[index]
+            has_risen = work.direction[state.weights.size + index] > 0.0
+            state.multipliers[constraint] = state.cost[constraint] if has_risen else 0.0
+            if index == size:  # the row's own multiplier
+                break
+            _release(state, work, index)
+        else:
+            _change_features(data, state, work, event, index)
     return steps
 
 
 @kernel
-def _place_normal(data: Data, state: State, constraint: int, way: float) -> None:
-    normal = state.q[state.tight[-1]]
+def _place_normal(data: Data, state: State, work: Work, constraint: int) -> float:
+    """Put a constraint after the tight ones, less its part in their span. Returns its whole squared length."""
+    width = state.weights.size
+    size = _n_tight(state)
+    row = state.basis[size]
+    fill(row, 0.0)
     if constraint == BUDGET:
-        fill(normal, 0.0)
-        add_multiple(normal, -1.0, state.signs)
-        normal[-1] = 0.0
+        set_multiple(row[:width], -1.0, state.signs)
+        row[INTERCEPT] = 0.0
     else:
-        row = data.by_row[constraint]
-        for feature in range(normal.size):
-            normal[feature] = way * row[feature] * abs(state.signs[feature])
+        for start in range(0, width, LANES):
+            signs = load(state.signs, start)
+            store(row, start, signs * signs * load(data.by_row[constraint], start))
+    row[width + size] = 1.0
+    state.tight[size] = constraint
+    whole = dot(row[:width], row)
+    basis.orthogonalise(state.basis, width, size, work.scratch)
+    return whole
 
 
-@kernel
+@inlined
 def _find_direction(data: Data, state: State, work: Work, row: int, way: float) -> float:
     """Fill `work` with the rates that keep the tight constraints tight and the classes balanced.
 
     Returns the rate at which the row's margin moves: 0 if its normal depends on the tight ones.
     """
-    q, r, size = state.q, state.r, state.tight[-1]
-    _place_normal(data, state, row, way)
-    rest, rates = q[size], work.multipliers
-    whole = dot(rest, rest)
-    curvature = factor.split_off(q, size, rates)
-    fill(work.weights, 0.0)
+    width = state.weights.size
+    size = _n_tight(state)
+    whole = _place_normal(data, state, work, row)
+    direction = work.direction[: basis.used_length(width, size)]
+    set_multiple(direction, way, state.basis[size])
+    curvature = dot(direction[:width], direction)
     if curvature > NOISE * NOISE * whole:
         # The projection treats the intercept as a coefficient; this much of its unit vector frees it.
         held = 0.0
         for k in range(size):
-            held += q[k, -1] * q[k, -1]
-        lift = rest[-1] / held
-        curvature += lift * rest[-1]
-        factor.copy(work.weights, rest)
+            held += state.basis[k, INTERCEPT] ** 2
+        intercept_rate = direction[INTERCEPT] / held
+        curvature += intercept_rate * direction[INTERCEPT]
         for k in range(size):
-            rates[k] += lift * q[k, -1]
-            add_multiple(work.weights, -lift * q[k, -1], q[k])
-        work.weights[-1] = lift
+            work.scratch[k] = -intercept_rate * state.basis[k, INTERCEPT]
+        add_rows(direction, work.scratch, state.basis, range(size))
+        direction[INTERCEPT] = intercept_rate
     else:
+        fill(direction[:width], 0.0)
         curvature = 0.0
-    for k in range(size - 1, -1, -1):
-        rates[k] = -(rates[k] + dot(r[k, k + 1 : size], rates[k + 1 : size])) / r[k, k]
-    fill(work.pull, 0.0)
-    add_multiple(work.pull, way, data.by_row[row])
-    for k in range(size):
-        if state.tight[k] != BUDGET:
-            add_multiple(work.pull, rates[k], data.by_row[state.tight[k]])
+    fill(work.pull_rate, 0.0)
+    add_rows(work.pull_rate, direction[width:], data.by_row, state.tight[: size + 1])
     return curvature
 
 
 @kernel
-def _longest_step(
-    data: Data, state: State, work: Work, row: int, way: float, shortfall: float, curvature: float
-) -> tuple[float, int, int]:
+def _longest_step(data: Data, state: State, work: Work, shortfall: float, curvature: float) -> tuple[float, int, int]:
     """The length of the step, the event that ends it, and the constraint's position or the feature."""
-    length = state.cost[row] - state.multipliers[row] if way > 0.0 else state.multipliers[row]
-    event, index = AT_BOUND, 0
-    if shortfall < length * curvature:
-        length, event = shortfall / curvature, ON_MARGIN
+    width = state.weights.size
+    length = shortfall / curvature if curvature > 0.0 else math.inf
+    event = ON_MARGIN
+    index = 0
 
-    price_rate, total_rate, budget_is_tight = 0.0, 1.0, False
-    for position in range(state.tight[-1]):
-        constraint, rate = state.tight[position], work.multipliers[position]
-        if constraint == BUDGET:
-            price_rate, budget_is_tight = rate, True
-            room = state.totals[PRICE] if rate < 0.0 else math.inf
-        else:
-            total_rate += abs(rate)
-            multiplier = state.multipliers[constraint]
-            room = multiplier if rate < 0.0 else state.cost[constraint] - multiplier
-        if abs(rate) > NOISE and room < length * abs(rate):
-            length, event, index = room / abs(rate), CONSTRAINT_LEAVES, position
+    price_rate = 0.0
+    total_rate = 0.0
+    budget_is_tight = False
+    for position in range(_n_tight(state), -1, -1):
+        constraint = state.tight[position]
+        rate = work.direction[width + position]
+        is_budget = constraint == BUDGET
+        budget_is_tight |= is_budget
+        price_rate = rate if is_budget else price_rate
+        total_rate += 0.0 if is_budget else abs(rate)
+        multiplier = state.multipliers[constraint]
+        room_above = state.cost[constraint] - multiplier
+        reach = (multiplier if rate < 0.0 else room_above) / abs(rate)
+        is_first = (abs(rate) > NOISE) & (reach < length)
+        length = reach if is_first else length
+        event = AT_BOUND if is_first else event
+        index = position if is_first else index
 
-    threshold = state.totals[PENALTY] + state.totals[PRICE]
+    threshold = _threshold(state)
+    least_rate = NOISE * math.sqrt(dot(work.direction[:width], work.direction))
     signs_matter = budget_is_tight or threshold > 0.0
-    least_rate = NOISE * math.sqrt(dot(work.weights, work.weights))
-    for feature in range(state.weights.size - 1):
+    for feature in range(1, data.n_features + 1):
         sign = state.signs[feature]
         if sign != 0.0:
-            rate, room = -sign * work.weights[feature], max(0.0, sign * state.weights[feature])
-            if signs_matter and rate > least_rate and room < length * rate:
+            rate = -sign * work.direction[feature]
+            room = max(0.0, sign * state.weights[feature])
+            if signs_matter & (rate > least_rate) & (room < length * rate):
                 length, event, index = room / rate, FEATURE_LEAVES, feature
             continue
         for side in (-1.0, 1.0):
-            rate = side * work.pull[feature] - price_rate
+            rate = side * work.pull_rate[feature] - price_rate
             room = max(0.0, threshold - side * state.pull[feature])
-            if room < length * rate and rate > NOISE * total_rate * data.column_size[feature]:
+            if (room < length * rate) & (rate > NOISE * total_rate * data.column_size[feature]):
                 length, event, index = room / rate, FEATURE_ENTERS, feature
 
     if not budget_is_tight and curvature > 0.0:
-        # ‖β‖₁ is convex along the step, so Newton's method from its end finds where it meets the budget.
-        for _ in range(state.weights.size):
-            norm = slope = 0.0
-            for feature in range(state.weights.size - 1):
-                coef = state.weights[feature] + length * work.weights[feature]
-                norm += abs(coef)
-                slope += work.weights[feature] if coef > 0.0 else -work.weights[feature]
-            if norm <= state.totals[LIMIT] * (1.0 + NOISE) or slope <= least_rate or length == 0.0:
-                break
-            length, event = max(0.0, length - (norm - state.totals[LIMIT]) / slope), BUDGET_BINDS
+        within_budget = _length_within_budget(state, work, length, least_rate)
+        if within_budget < length:
+            length, event = within_budget, BUDGET_BINDS
     return length, event, index
 
 
 @kernel
-def _take_step(state: State, work: Work, row: int, way: float, length: float) -> None:
-    add_multiple(state.weights, length, work.weights)
-    add_multiple(state.pull, length, work.pull)
-    state.multipliers[row] = min(max(state.multipliers[row] + way * length, 0.0), state.cost[row])
-    for position in range(state.tight[-1]):
-        constraint, change = state.tight[position], length * work.multipliers[position]
-        if constraint == BUDGET:
-            state.totals[PRICE] = max(0.0, state.totals[PRICE] + change)
-        else:
-            moved = state.multipliers[constraint] + change
-            state.multipliers[constraint] = min(max(moved, 0.0), state.cost[constraint])
+def _length_within_budget(state: State, work: Work, length: float, least_rate: float) -> float:
+    """‖β‖₁ is convex along the step, so Newton's method from its end finds where it meets the budget."""
+    zero = spread(0.0)
+    for _ in range(state.weights.size):
+        norms = slopes = zero
+        for start in range(0, state.weights.size, LANES):
+            is_feature = if_less(zero, spread(start) + lane_numbers(), spread(1.0), zero)
+            rates = load(work.direction, start)
+            coef = load(state.weights, start) + spread(length) * rates
+            signs = if_less(zero, coef, is_feature, zero - is_feature)
+            norms = norms + signs * coef
+            slopes = slopes + signs * rates
+        excess = total(norms) - state.scalars[L1_BUDGET]
+        slope = total(slopes)
+        if excess <= NOISE * state.scalars[L1_BUDGET] or slope <= least_rate or length == 0.0:
+            break
+        length = max(0.0, length - excess / slope)
+    return length
 
 
 @kernel
-def _change_sets(data: Data, state: State, work: Work, event: int, index: int) -> None:
-    size = state.tight[-1]
-    if event == CONSTRAINT_LEAVES:
-        constraint = state.tight[index]
-        if constraint == BUDGET:
-            state.totals[PRICE] = 0.0
-        else:
-            state.multipliers[constraint] = state.cost[constraint] if work.multipliers[index] > 0.0 else 0.0
-        _release(state, index)
-    elif event == FEATURE_LEAVES:
-        state.pull[index] = state.signs[index] * (state.totals[PENALTY] + state.totals[PRICE])
-        state.weights[index] = state.signs[index] = 0.0
-        factor.remove_feature(state.q, state.r, size, index, work.multipliers)
+def _take_step(state: State, work: Work, length: float) -> None:
+    add_multiple(state.weights, length, work.direction)
+    add_multiple(state.pull, length, work.pull_rate)
+    for position in range(_n_tight(state) + 1):
+        constraint = state.tight[position]
+        moved = state.multipliers[constraint] + length * work.direction[state.weights.size + position]
+        state.multipliers[constraint] = min(max(moved, 0.0), state.cost[constraint])
+
+
+@inlined
+def _change_features(data: Data, state: State, work: Work, event: int, feature: int) -> None:
+    width = state.weights.size
+    size = _n_tight(state)
+    if event == FEATURE_LEAVES:
+        state.pull[feature] = state.signs[feature] * _threshold(state)
+        state.weights[feature] = state.signs[feature] = 0.0
+        basis.remove_feature(state.basis, width, size, feature, work.scratch)
     elif event == FEATURE_ENTERS:
-        threshold = state.totals[PENALTY] + state.totals[PRICE]
-        sign = math.copysign(1.0, state.pull[index] if threshold > 0.0 else work.pull[index])
-        state.signs[index] = sign
+        sign = math.copysign(1.0, state.pull[feature] if _threshold(state) > 0.0 else work.pull_rate[feature])
+        state.signs[feature] = sign
+        fill(state.basis[size], 0.0)
         for position in range(size):
             constraint = state.tight[position]
-            state.r[size, position] = -sign if constraint == BUDGET else data.by_row[constraint, index]
-        factor.add_feature(state.q, state.r, size, index)
+            state.basis[size, width + position] = -sign if constraint == BUDGET else data.by_row[constraint, feature]
+        basis.add_feature(state.basis, width, size, feature, work.scratch)
     else:
         # Without a threshold, coefficients crossed zero unobserved.
-        for feature in range(state.weights.size - 1):
-            if state.signs[feature] != 0.0 and state.totals[PENALTY] == 0.0:
-                coef = state.weights[feature]
-                at_zero = abs(coef) <= NOISE * state.totals[LIMIT]
-                state.signs[feature] = math.copysign(1.0, work.weights[feature] if at_zero else coef)
+        for other in range(1, data.n_features + 1):
+            if state.signs[other] != 0.0 and state.scalars[L1_PENALTY] == 0.0:
+                coef = state.weights[other]
+                is_at_zero = abs(coef) <= NOISE * state.scalars[L1_BUDGET]
+                state.signs[other] = math.copysign(1.0, work.direction[other] if is_at_zero else coef)
         _tighten(data, state, work, BUDGET)
 
 
-@kernel
+@inlined
 def _tighten(data: Data, state: State, work: Work, constraint: int) -> None:
-    size = state.tight[-1]
-    if size == state.tight.size - 1:  # only rounding could let a dependent one in; the caller's check sees the gap
-        return
-    _place_normal(data, state, constraint, 1.0)
-    factor.append_constraint(state.q, state.r, size, work.multipliers)
-    state.tight[size], state.tight[-1] = constraint, size + 1
+    _place_normal(data, state, work, constraint)
+    _admit(state)
 
 
 @kernel
-def _release(state: State, position: int) -> None:
-    size = state.tight[-1]
-    factor.remove_constraint(state.q, state.r, size, position)
-    for k in range(position, size - 1):
-        state.tight[k] = state.tight[k + 1]
-    state.tight[-1] = size - 1
+def _admit(state: State) -> None:
+    """Hold the constraint that was placed last at equality."""
+    size = _n_tight(state)
+    # Only rounding could let in one too many, which depends on the others; the caller's check sees the gap.
+    if size < state.tight.size - 1:
+        basis.normalise(state.basis, state.weights.size, size)
+        state.scalars[N_TIGHT] = size + 1
+
+
+@inlined
+def _release(state: State, work: Work, position: int) -> None:
+    size = _n_tight(state)
+    basis.remove_constraint(state.basis, state.weights.size, size, position, work.scratch)
+    state.tight[position] = state.tight[size - 1]
+    state.scalars[N_TIGHT] = size - 1

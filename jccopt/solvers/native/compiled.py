@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -21,17 +22,19 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
 }
 _SOURCES = b"".join(
-    source for path in sorted(Path(__file__).parent.glob("*.py")) if b"@kernel" in (source := path.read_bytes())
+    source
+    for path in sorted(Path(__file__).parent.glob("*.py"))
+    if re.search(rb"^@(entry_point|inlined|intrinsic|kernel)", source := path.read_bytes(), re.MULTILINE)
 )
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that only other kernels call."""
-    return cast(Function, numba.njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True))(function))
+    """Compile a small function that other kernels call. No call remains: passing a record costs more than a pivot."""
+    return cast(Function, numba.njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True, forceinline=True))(function))
 
 
 def inlined(function: Function) -> Function:
-    """Paste a function into its callers. Numba optimises a kernel again for every level of calls above it."""
+    """Paste a large function into its callers uncompiled. Numba optimises a kernel again for every level above it."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 

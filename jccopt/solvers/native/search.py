@@ -1,181 +1,150 @@
-"""The exact search: passes under a rising ceiling, each cut into tasks that threads share."""
+"""The exact search of one instance, in passes that are cut into tasks for threads to share."""
 
 import math
-import os
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 import numpy as np
 
-from jccopt.core.checks import Ints, dense
+from jccopt.core.checks import Floats, Ints
 from jccopt.core.gap import SMALLEST
 from jccopt.core.monitor import Monitor
-from jccopt.core.problem import JCCProblem
-from jccopt.solvers.native.state import Data, new_state, new_work, prepare
-from jccopt.solvers.native.tree import UNASSIGNED, Instance, Tree, explore
+from jccopt.solvers.native.cohesion import UNASSIGNED
+from jccopt.solvers.native.pool import InlinePool
+from jccopt.solvers.native.state import INTERCEPT, state_bytes
+from jccopt.solvers.native.tree import explore
+from jccopt.solvers.native.tree_state import Instance, Tree, new_instance, new_tree
 
 # Work is counted in steps of the active-set method, never in seconds, and a batch's tasks do not see
 # each other's finds. So the answer does not depend on the machine or on the number of threads.
-TASK_WORK = 1e8  # steps times the cells that each touches: some hundredths of a second
+TASK_CELLS = 1e8  # steps times the cells that each touches: about a hundredth of a second
+STEP_OVERHEAD = 2000  # the part of a step's time that does not grow with the table, in cells
 BATCH = 32
-PASS_GROWTH = 5.0  # each pass should cost this many times the last
-MEMORY = 8e8  # bytes for the states of all threads
-MOST_THREADS = 8
+MOST_CELLS = 20_000_000  # of an instance, which is held twice, and dense
+TREE_BYTES = 1e8  # for one thread's states; a deeper path goes on in a task of its own
 
 
 class Task(NamedTuple):
+    """A node to search below."""
+
     labels: Ints
     bound: float
 
 
-class Outcome(NamedTuple):
-    left_open: list[Task]
-    incumbent: float
+class Incumbent(NamedTuple):
+    objective: float
     labels: Ints
-    least_closed: float
+    coef: Floats
+    intercept: Floats
+
+
+class TaskResult(NamedTuple):
+    left_open: list[Task]
+    found: Incumbent | None
+    least_closed: float  # of the bounds of the nodes that it closed
     steps: float
     nodes: float
 
 
-class Worker:
-    """One thread's memory."""
-
-    def __init__(self, problem: JCCProblem, data: Data, stop: Ints) -> None:
-        n_positives, n_clusters = problem.n_positives, problem.n_clusters
-        n_rows, width = data.by_row.shape
-        state_bytes = 8 * (4 * n_rows + 2 * min(n_rows, width) * width)
-        levels = int(np.clip(MEMORY / MOST_THREADS / state_bytes - n_clusters, 2, n_positives + 1))
-        n_slots = n_clusters + levels
-        self.data = data
-        self.instance = Instance(problem.budgets, problem.cluster_svm(0, 1.0).cost, 2 * problem.cohesion)
-        self.pool, self.work = new_state(data, n_slots), new_work(data, stop)
-        self.most_steps = max(100.0, TASK_WORK / (2000 + data.by_row.size))
-        self.tree = Tree(
-            labels=np.zeros(n_positives, np.intp),
-            best_labels=np.zeros(n_positives, np.intp),
-            slots=np.zeros((levels, n_clusters), np.intp),
-            branched=np.zeros(levels, np.intp),
-            children=np.zeros((levels, n_clusters)),
-            joined=np.zeros((n_slots, n_positives)),
-            is_exact=np.zeros((n_slots, n_positives), np.bool_),
-            stiffness=np.zeros((n_clusters, n_positives)),
-            attachment=np.zeros((n_positives, n_clusters)),
-            promise=np.zeros(n_positives),
-            trial=np.zeros(n_clusters),
-            total=np.zeros(width),
-            ledger=np.zeros(6),
-        )
-
-    def run(self, task: Task, incumbent: float, ceiling: float, kept_share: float) -> Outcome:
-        tree = self.tree
-        tree.labels[:] = task.labels
-        tree.ledger[:] = incumbent, ceiling, kept_share, math.inf, 0, 0
-        levels = explore(self.data, self.instance, self.pool, self.work, tree, task.bound, self.most_steps)
-        left_open, path = [], task.labels.copy()
-        for point, bounds in zip(tree.branched[:levels], tree.children[:levels].tolist(), strict=True):
-            for cluster, bound in enumerate(bounds):
-                if bound < math.inf:
-                    path[point] = cluster
-                    left_open.append(Task(path.copy(), bound))
-            path[point] = tree.labels[point]
-        incumbent, _, _, least_closed, steps, nodes = tree.ledger.tolist()
-        return Outcome(left_open, incumbent, tree.best_labels.copy(), least_closed, steps, nodes)
-
-
 class Search:
-    """Holds the best labels and the proved bound, which `dive` and `deepen` improve."""
+    """The incumbent and the proved bound of one instance, which passes improve.
 
-    def __init__(self, problem: JCCProblem, gap: float, threads: int | None, monitor: Monitor) -> None:
-        self.labels: Ints | None = None
-        self.incumbent, self.lower_bound, self.nodes = math.inf, 0.0, 0
-        self._problem, self._monitor = problem, monitor
-        self._kept_share = 1.0 - 0.99 * max(gap, SMALLEST)
-        self._threads = min(threads or os.cpu_count() or 1, MOST_THREADS)
-        self._stop = np.zeros(1, np.intp)
-        self._workers = [Worker(problem, prepare(dense(problem.rows), problem.signs), self._stop)]
+    A pass closes every node whose bound is below a ceiling, and so proves the ceiling or finds the optimum.
+    """
+
+    def __init__(self, instance: Instance, gap: float, pool: InlinePool) -> None:
+        self.incumbent: Incumbent | None = None
+        self.lower_bound = 0.0
+        self.nodes = 0
+        self.steps = 0.0
+        self.open_tasks: list[Task] = []
+        self._instance = instance
+        self.pool = pool
+        self._kept_share = 1.0 - 0.99 * max(gap, SMALLEST)  # the last hundredth is for rescoring
+        self._task_steps = max(100.0, TASK_CELLS / (STEP_OVERHEAD + instance.data.by_row.size))
+        self._idle_trees: list[Tree] = []
+        self._ceiling = math.inf
+        self._least_closed = math.inf
+
+    @property
+    def objective(self) -> float:
+        return math.inf if self.incumbent is None else self.incumbent.objective
 
     @property
     def is_closed(self) -> bool:
-        return self.lower_bound >= self.incumbent * self._kept_share
+        return self.lower_bound >= self.objective * self._kept_share
 
-    def offer(self, labels: Ints, objective: float) -> None:
-        if objective < self.incumbent:
-            self.labels, self.incumbent = labels, objective
+    def offer(self, found: Incumbent | None) -> None:
+        if found is not None and found.objective < self.objective:
+            self.incumbent = found
 
-    def dive(self) -> None:
-        """One task's worth of plain depth-first search, which is all that an easy instance needs."""
-        self._pass(math.inf, most_batches=1)
+    def begin_pass(self, ceiling: float) -> None:
+        self._ceiling = ceiling
+        self._least_closed = math.inf
+        self.open_tasks = [Task(np.full(self._instance.n_positives, UNASSIGNED), 0.0)]
 
-    def deepen(self) -> Iterator[None]:
-        """Prove ever higher bounds until one meets the incumbent, pausing before each pass."""
-        passes: list[tuple[float, float]] = []
-        while not (self.is_closed or self._monitor.stop_reason):
-            yield
-            ceiling = _next_ceiling(passes, self.lower_bound, self.incumbent)
-            passes.append((ceiling, self._pass(ceiling)))
-            if self.lower_bound < ceiling:
-                break  # it was the last pass, or rounding holds the bound
+    def run_batch(self, pool: InlinePool) -> None:
+        """Work on the deepest open tasks of the pass."""
+        batch = self.open_tasks[-BATCH:]
+        del self.open_tasks[-BATCH:]
+        for task, result in zip(batch, pool.map(self._run_task, batch), strict=True):
+            if result is None:
+                self.open_tasks.append(task)
+                continue
+            self.open_tasks += result.left_open
+            self.offer(result.found)
+            self._least_closed = min(self._least_closed, result.least_closed)
+            self.steps += result.steps
+            self.nodes += int(result.nodes)
+        proved = min([self._least_closed, self.objective, *(task.bound for task in self.open_tasks)])
+        self.lower_bound = max(self.lower_bound, proved)
 
-    def _pass(self, ceiling: float, most_batches: float = math.inf) -> float:
-        """Close every node whose bound is below the ceiling. Returns the steps that it took."""
-        tasks = [Task(np.full(self._problem.n_positives, UNASSIGNED), 0.0)]
-        least_closed, steps = math.inf, 0.0
-        with ThreadPoolExecutor(self._threads) as executor:
-            while tasks and most_batches and not self._monitor.stop_reason:
-                most_batches -= 1
-                batch, tasks = tasks[-BATCH:], tasks[:-BATCH]
-                for task, outcome in zip(batch, self._run(executor, batch, ceiling), strict=True):
-                    if outcome is None:
-                        tasks.append(task)
-                        continue
-                    tasks += outcome.left_open
-                    self.offer(outcome.labels, outcome.incumbent)
-                    least_closed = min(least_closed, outcome.least_closed)
-                    steps += outcome.steps
-                    self.nodes += int(outcome.nodes)
-                proved = min([least_closed, self.incumbent, *(task.bound for task in tasks)])
-                self.lower_bound = max(self.lower_bound, proved)
-                self._monitor.record(self.incumbent, self.lower_bound)
-        return steps
+    def run_pass(self, ceiling: float) -> None:
+        self.begin_pass(ceiling)
+        while self.open_tasks and not self.pool.is_stopped:
+            self.run_batch(self.pool)
 
-    def _run(self, executor: ThreadPoolExecutor, batch: list[Task], ceiling: float) -> list[Outcome | None]:
-        """Each task's outcome, or None for those that a stop cut short. This thread only watches."""
-        outcomes: list[Outcome | None] = [None] * len(batch)
-
-        def work_through(worker: Worker, queue: Iterator[int]) -> None:
-            for index in queue:
-                outcome = worker.run(batch[index], self.incumbent, ceiling, self._kept_share)
-                if self._stop[0]:
-                    return
-                outcomes[index] = outcome
-
-        while len(self._workers) < min(self._threads, len(batch)):
-            self._workers.append(Worker(self._problem, self._workers[0].data, self._stop))
-        queue = iter(range(len(batch)))
-        running = [executor.submit(work_through, worker, queue) for worker in self._workers]
+    def _run_task(self, task: Task) -> TaskResult:
         try:
-            while wait(running, timeout=0.05).not_done and not self._monitor.stop_reason:
-                self._monitor.record()
-        finally:
-            self._stop[0] = not all(future.done() for future in running)
-        for future in running:
-            future.result()
-        return outcomes
+            tree = self._idle_trees.pop()
+        except IndexError:
+            tree = self._new_tree()
+        tree.labels[:] = task.labels
+        tree.scalars[:] = self.objective, self._ceiling, self._kept_share, math.inf, 0, 0
+        n_open_levels = explore(tree, task.bound, self._task_steps)
+        objective, _, _, least_closed, steps, nodes = tree.scalars.tolist()
+        found = _incumbent_of(tree, objective) if objective < self.objective else None
+        result = TaskResult(_open_children(tree, task, n_open_levels), found, least_closed, steps, nodes)
+        self._idle_trees.append(tree)
+        return result
+
+    def _new_tree(self) -> Tree:
+        level_bytes = self._instance.budgets.size * state_bytes(self._instance.data)
+        n_levels = max(2, min(int(TREE_BYTES / level_bytes), self._instance.n_positives + 1))
+        return new_tree(self._instance, n_levels, self.pool.stop)
 
 
-def _next_ceiling(passes: list[tuple[float, float]], bound: float, incumbent: float) -> float:
-    """Space the ceilings up to the incumbent, taking the work to grow exponentially with them."""
-    ceiling = max(2.0 * bound, 1e-4 * incumbent)
-    if len(passes) > 1:
-        (earlier, earlier_steps), (last, last_steps) = passes[-2:]
-        growth = math.log(max(last_steps / earlier_steps, 1.5)) / (last - earlier)
-        passes_left = max(1, round(growth * (incumbent - bound) / math.log(PASS_GROWTH)))
-        ceiling = min(ceiling, bound + (incumbent - bound) / passes_left)
-    return ceiling
+def _open_children(tree: Tree, task: Task, n_levels: int) -> list[Task]:
+    """The children still to visit along the tree's path, the deepest last."""
+    tasks = []
+    labels = task.labels.copy()
+    for point, bounds in zip(tree.path.branched[:n_levels], tree.path.child_bounds[:n_levels].tolist(), strict=True):
+        for cluster, bound in enumerate(bounds):
+            if bound < math.inf:
+                labels[point] = cluster
+                tasks.append(Task(labels.copy(), bound))
+        labels[point] = tree.labels[point]
+    return tasks
+
+
+def _incumbent_of(tree: Tree, objective: float) -> Incumbent:
+    data = tree.instance.data
+    coef = tree.best_weights[:, 1 : data.n_features + 1].copy()
+    intercept = tree.best_weights[:, INTERCEPT] - coef @ data.centre
+    return Incumbent(objective, tree.best_labels.copy(), coef, intercept)
 
 
 def load() -> None:
     """Compile the kernels or read them from the cache, so that no time limit pays for it."""
-    if not getattr(explore, "signatures", None):
-        Search(JCCProblem([[1.0]], [[0.0]]), 0.0, 1, Monitor()).dive()
+    if not getattr(explore, "overloads", None):
+        instance = new_instance(np.eye(2), np.ones(2), 1, np.ones(2))
+        Search(instance, 0.0, InlinePool(Monitor())).run_pass(math.inf)

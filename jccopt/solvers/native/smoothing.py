@@ -4,6 +4,8 @@ The kink of the hinge is rounded off over a band of margins. Only rows in the ba
 the band narrows until few are left. Nothing is proved here; the active-set method finishes.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg, optimize
 
@@ -12,33 +14,47 @@ from jccopt.core.svm import SVMFit, SVMProblem, onto_budget, weighted_sum
 
 NARROWING = 4.0
 WIDEST, NARROWEST = 2.0, 1e-4
-FINAL_BAND = 4  # rows per coefficient that the active-set method takes over
+FINAL_BAND = 3  # rows per coefficient that the active-set method takes over
 MOST_STEPS = 25  # for one width
 BAND_SAMPLE = 20  # rows per column that are enough to estimate the curvature
 FRESH_COLUMNS = 30
 
 
-def approach(problem: SVMProblem, start: SVMFit | None) -> tuple[Floats, Floats]:
-    """Coefficients and multipliers near the optimum."""
+class Estimate(NamedTuple):
+    """A classifier near the optimum of the hinge that is smoothed over `width`."""
+
+    coef: Floats
+    shortfall: Floats  # 1 − each row's margin
+    width: float
+
+    def multipliers(self, problem: SVMProblem) -> Floats:
+        return _multipliers(problem, self.shortfall, self.width)
+
+
+def first_estimate(problem: SVMProblem, start: SVMFit | None) -> Estimate:
     if start is None or not start.coef.any() or np.abs(start.coef).sum() > problem.l1_budget * (1 + 1e-9):
-        coef, width = np.zeros(problem.rows.shape[1]), WIDEST
         shortfall = 1.0 - problem.signs * problem.best_intercept(np.zeros_like(problem.signs))
-    else:
-        coef, shortfall = start.coef, 1.0 - problem.signs * start.scores
-        width = _first_width(problem, start, shortfall)
-    while True:
-        for _ in range(MOST_STEPS):
-            band = np.flatnonzero((np.abs(shortfall) <= width / 2) & (problem.cost > 0))
-            is_last = band.size <= FINAL_BAND * (np.count_nonzero(coef) + 20) or width < NARROWEST
-            direction, change = _newton_direction(problem, coef, shortfall, band, width)
-            length = _step_length(problem, coef, shortfall, width, direction, change)
-            coef, shortfall = coef + length * direction, shortfall - length * change
-            movement = np.sqrt(np.mean(np.square(change[band] if band.size else change)))
-            if not length or movement < (0.02 if is_last else 0.25) * width:
-                break
-        if is_last:
-            return coef, _multipliers(problem, shortfall, width)
-        width /= NARROWING
+        return Estimate(np.zeros(problem.rows.shape[1]), shortfall, WIDEST)
+    shortfall = 1.0 - problem.signs * start.scores
+    return Estimate(start.coef, shortfall, _first_width(problem, start, shortfall))
+
+
+def refine(problem: SVMProblem, estimate: Estimate) -> tuple[Estimate, bool]:
+    """Minimise at the estimate's width. Also returns whether the active-set method should now take over."""
+    coef, shortfall, width = estimate
+    for _ in range(MOST_STEPS):
+        band = np.flatnonzero((np.abs(shortfall) <= width / 2) & (problem.cost > 0))
+        # Repeated rows can never leave the band one by one, so they count once.
+        n_distinct = np.unique(shortfall[band]).size
+        is_last = n_distinct <= FINAL_BAND * (np.count_nonzero(coef) + 20) or width < NARROWEST
+        direction, change = _newton_direction(problem, coef, shortfall, band, width)
+        length = _step_length(problem, coef, shortfall, width, direction, change)
+        coef = coef + length * direction
+        shortfall = shortfall - length * change
+        movement = np.sqrt(np.mean(np.square(change[band] if band.size else change)))
+        if not length or movement < (0.02 if is_last else 0.25) * width:
+            break
+    return Estimate(coef, shortfall, width), bool(is_last)
 
 
 def _first_width(problem: SVMProblem, start: SVMFit, shortfall: Floats) -> float:
@@ -58,7 +74,7 @@ def _newton_direction(
     """The change of the coefficients in a full step, and of every margin."""
     multipliers = _multipliers(problem, shortfall, width)
     imbalance = multipliers @ problem.signs
-    stiffness = max(problem.cost[band].sum(), problem.cost.max()) / width
+    stiffness = (problem.cost[band].sum() or problem.cost.max()) / width
     weights = np.zeros_like(shortfall)
     weights[band] = problem.cost[band] / (width * stiffness)
     # Measured from the band's centre, the intercept's step separates from the coefficients'.

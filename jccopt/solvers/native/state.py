@@ -1,79 +1,110 @@
-"""The memory of the active-set method: the data, a pool of solver states, and working vectors."""
+"""The memory of the active-set method: the data, a pool of solver states, and working vectors.
 
+Every vector is padded with zeros to a multiple of LANES. The intercept is coordinate 0, before the features.
+"""
+
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.solvers.native.compiled import kernel
-from jccopt.solvers.native.factor import copy, fill
+from jccopt.solvers.native.lanes import LANES, aligned_zeros, padded
+from jccopt.solvers.native.vectors import fill, set_multiple
 
-# A typed constant: for a plain one Numba compiles each callee a second time.
-BUDGET: Any = np.intp(-1)  # in State.tight, the budget constraint; any other entry is a row
-# Entries of State.totals.
-VALUE, PRICE, PENALTY, LIMIT = range(4)
+INTERCEPT = 0
+# The budget constraint is kept as the last, padded row: its multiplier is the budget's price θ, and has no limit.
+BUDGET: Any = np.intp(-1)  # typed, since for a plain constant Numba compiles each callee a second time
+# Entries of State.scalars.
+DUAL_VALUE, L1_PENALTY, L1_BUDGET, N_TIGHT = range(4)
 
 
 class Data(NamedTuple):
-    """Row i is sign_i·(x_i − centre, 1), so that its product with the weights is its margin."""
+    """Row i is sign_i·(1, x_i − centre), so that its product with the weights is its margin."""
 
     by_row: Floats
     by_column: Floats
-    column_size: Floats
+    column_size: Floats  # the largest absolute value
+    target: Floats  # the margin that a row wants: 1, or 0 in the padding
+    centre: Floats
+    n_features: int
 
 
 class State(NamedTuple):
     """One dual feasible point with its classifier. A pool is a State with one more leading axis."""
 
-    multipliers: Floats  # α
-    cost: Floats
+    multipliers: Floats  # α, and last θ
+    cost: Floats  # the upper limit of each multiplier
     margins: Floats
-    weights: Floats  # β, then the intercept
+    weights: Floats  # the intercept, then β
     pull: Floats  # v, kept current for the features that are out
     signs: Floats  # of the features that are in, 0 for those that are out, 1 for the intercept
-    totals: Floats  # the dual value, the budget's price θ, the L1 penalty and the budget
-    tight: Ints  # the constraints held at equality; the last entry is their number
-    q: Floats
-    r: Floats
+    scalars: Floats
+    tight: Ints  # the constraints held at equality
+    basis: Floats  # of their normals; see basis.py
 
 
 class Work(NamedTuple):
-    """What changes per unit of a step, and space to work it out."""
+    """The direction of a step, and space to work it out."""
 
-    weights: Floats
-    multipliers: Floats  # of the tight constraints
-    pull: Floats
+    direction: Floats  # the change per unit of length: of the weights, then of the tight constraints' multipliers
+    pull_rate: Floats
+    scratch: Floats
+    indices: Ints
     stop: Ints  # set to 1 from outside to end any kernel at once
 
 
 def prepare(rows: Floats, signs: Floats) -> Data:
+    n_rows, n_features = rows.shape
+    by_row = aligned_zeros(padded(n_rows + 1), padded(n_features + 1))
+    by_row[:n_rows, INTERCEPT] = signs
     # Centring moves only the intercept, and keeps a large offset from making all rows look parallel.
-    by_row = np.ones((rows.shape[0], rows.shape[1] + 1))
-    np.subtract(rows, rows.mean(axis=0), out=by_row[:, :-1])
-    by_row *= signs[:, None]
-    return Data(by_row, np.ascontiguousarray(by_row.T), np.abs(by_row).max(axis=0))
+    centre = rows.mean(axis=0)
+    np.multiply(rows - centre, signs[:, None], out=by_row[:n_rows, 1 : n_features + 1])
+    by_column = aligned_zeros(*by_row.shape[::-1])
+    by_column[:] = by_row.T
+    column_size = np.abs(by_column).max(axis=1)
+    return Data(by_row, by_column, column_size, np.abs(by_column[INTERCEPT]), centre, n_features)
 
 
 def _capacity(data: Data) -> int:
     """Independent tight constraints at the most, and one free row."""
-    return min(data.by_row.shape) + 2
+    return padded(min(data.by_row.shape[0], data.n_features + 1) + 1)
+
+
+def state_bytes(data: Data) -> int:
+    n_rows, width = data.by_row.shape
+    return 8 * (4 * n_rows + _capacity(data) * (width + _capacity(data)))
 
 
 def new_state(data: Data, *pool: int) -> State:
-    (n_rows, width), capacity = data.by_row.shape, _capacity(data)
+    n_rows, width = data.by_row.shape
+    capacity = _capacity(data)
+    multipliers, cost, margins = aligned_zeros(3, *pool, n_rows)
+    weights, pull, signs = aligned_zeros(3, *pool, width)
     return State(
-        *np.zeros((3, *pool, n_rows)),
-        *np.zeros((3, *pool, width)),  # type: ignore[call-arg]
-        np.zeros((*pool, 4)),
-        np.zeros((*pool, capacity), dtype=np.intp),
-        np.zeros((*pool, capacity, width)),
-        np.zeros((*pool, capacity, capacity)),
+        multipliers,
+        cost,
+        margins,
+        weights,
+        pull,
+        signs,
+        scalars=aligned_zeros(*pool, LANES),
+        tight=np.zeros((*pool, capacity), np.intp),
+        basis=aligned_zeros(*pool, capacity, width + capacity),
     )
 
 
 def new_work(data: Data, stop: Ints) -> Work:
     width = data.by_row.shape[1]
-    return Work(np.zeros(width), np.zeros(_capacity(data)), np.zeros(width), stop)
+    return Work(
+        direction=aligned_zeros(width + _capacity(data)),
+        pull_rate=aligned_zeros(width),
+        scratch=aligned_zeros(max(data.by_row.shape) + LANES),
+        indices=np.zeros(width, np.intp),
+        stop=stop,
+    )
 
 
 @kernel
@@ -85,30 +116,29 @@ def state_at(pool: State, slot: int) -> State:
         pool.weights[slot],
         pool.pull[slot],
         pool.signs[slot],
-        pool.totals[slot],
+        pool.scalars[slot],
         pool.tight[slot],
-        pool.q[slot],
-        pool.r[slot],
+        pool.basis[slot],
     )
 
 
 @kernel
 def copy_state(pool: State, target: int, source: int) -> None:
-    for part in (pool.multipliers, pool.cost, pool.margins, pool.weights, pool.pull, pool.signs, pool.totals):
-        copy(part[target], part[source])
-    size = pool.tight[target, -1] = pool.tight[source, -1]
-    for k in range(size):
+    """All but the margins, which every solve works out anew."""
+    for part in (pool.multipliers, pool.cost, pool.weights, pool.pull, pool.signs, pool.scalars):
+        set_multiple(part[target], 1.0, part[source])
+    for k in range(int(pool.scalars[source, N_TIGHT])):
         pool.tight[target, k] = pool.tight[source, k]
-        copy(pool.q[target, k], pool.q[source, k])
-        copy(pool.r[target, k], pool.r[source, k, :size])
+        set_multiple(pool.basis[target, k], 1.0, pool.basis[source, k])
 
 
 @kernel
-def clear(state: State, budget: float) -> None:
-    """Go back to α = 0 and β = 0, without a penalty."""
-    for part in (state.multipliers, state.weights, state.pull, state.totals):
+def clear(data: Data, state: State, l1_budget: float) -> None:
+    """Go back to α = 0 and β = 0, without a penalty. The rows' costs stay."""
+    for part in (state.multipliers, state.weights, state.pull, state.signs, state.scalars):
         fill(part, 0.0)
-    fill(state.signs, 1.0)
-    state.weights[-1] = -1.0
-    state.totals[LIMIT] = budget
-    state.tight[-1] = 0
+    for feature in range(data.n_features + 1):
+        state.signs[feature] = 1.0
+    state.weights[INTERCEPT] = -1.0
+    state.cost[BUDGET] = math.inf
+    state.scalars[L1_BUDGET] = l1_budget

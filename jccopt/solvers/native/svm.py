@@ -1,18 +1,26 @@
 """The native sparse SVM: the active-set method on all of a small problem, or on working sets of a large one."""
 
 import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jccopt.core.checks import Floats, dense
-from jccopt.core.svm import SVMFit, SVMProblem, budget_price, shrink, weighted_sum
-from jccopt.solvers.native.active_set import ascend
-from jccopt.solvers.native.state import Data, new_state, new_work, prepare
+from jccopt.core.svm import SVMFit, SVMProblem, budget_price, shrink
+from jccopt.solvers.native.active_set import MARGIN_TOLERANCE, ascend
+from jccopt.solvers.native.restriction import Restriction
+from jccopt.solvers.native.state import BUDGET, INTERCEPT, L1_BUDGET, L1_PENALTY, Data, new_state, new_work, prepare
+
+if TYPE_CHECKING:
+    from jccopt.solvers.native.smoothing import Estimate
 
 DIRECT_ROWS = 800
 DIRECT_COLUMNS = 250
 TARGET_GAP = 1e-8
+SCREENED_CELLS = 1_000_000  # on a smaller table, a pass over all rows costs less than copying some
+REACH = 8.0  # in widths of the smoothing; with half of it, rows that were set aside often cross the margin
 
 
 class NativeSVM:
@@ -33,32 +41,56 @@ class NativeSVM:
             return self.solve(problem)  # on huge features, rounding can spoil the pull of a start
         if n_rows > DIRECT_ROWS:
             # SciPy takes long to load, and small problems do without it.
-            from jccopt.solvers.native.smoothing import approach
+            from jccopt.solvers.native.smoothing import first_estimate
 
-            return _solve_by_working_sets(problem, problem.certify(*approach(problem, start)))
+            return _solve_tall(problem, first_estimate(problem, start))
         coef = np.zeros(n_columns) if start is None else start.coef
         return _solve_by_working_sets(problem, problem.certify(coef, problem.cost if start is None else multipliers))
 
 
 def _ascend_from(multipliers: Floats, data: Data, problem: SVMProblem) -> tuple[Floats, Floats]:
     """The optimal coefficients and multipliers, from any feasible multipliers."""
+    n_rows, n_features = problem.rows.shape
     state = new_state(data)
-    state.cost[:], state.multipliers[:] = problem.cost, multipliers
-    state.pull[:] = multipliers @ data.by_row
-    price = budget_price(shrink(state.pull[:-1], problem.l1_penalty), problem.l1_budget)
+    state.cost[:n_rows] = problem.cost
+    state.multipliers[:n_rows] = multipliers
+    state.pull[:] = state.multipliers @ data.by_row
+    features = slice(1, n_features + 1)
+    pull = state.pull[features]
+    price = budget_price(shrink(pull, problem.l1_penalty), problem.l1_budget)
     threshold = problem.l1_penalty + price
-    state.weights[:-1], state.weights[-1] = shrink(state.pull[:-1], threshold), 0.0
-    state.signs[:] = np.sign(state.weights) if threshold else 1.0
-    if price and not state.signs.any():  # a budget of 0 still needs one feature to hold it
-        hardest = np.abs(state.pull[:-1]).argmax()
-        state.signs[hardest] = np.sign(state.pull[hardest])
-    state.signs[-1] = 1.0
-    state.totals[:] = 0.0, price, problem.l1_penalty, problem.l1_budget
-    state.tight[-1] = 0
-    ascend(data, state, new_work(data, np.zeros(1, np.intp)), math.inf)
-    coef = state.weights[:-1]
-    is_rounding = np.abs(coef) * data.column_size[:-1] < 1e-12
-    return np.where(is_rounding, 0.0, coef), state.multipliers
+    coef = state.weights[features]
+    coef[:] = shrink(pull, threshold)
+    signs = state.signs[features]
+    signs[:] = np.sign(coef) if threshold else 1.0
+    if price and not signs.any():  # a budget of 0 still needs one feature to hold it
+        hardest = np.abs(pull).argmax()
+        signs[hardest] = np.sign(pull[hardest])
+    state.signs[INTERCEPT] = 1.0
+    state.multipliers[BUDGET] = price
+    state.cost[BUDGET] = math.inf
+    state.scalars[L1_PENALTY] = problem.l1_penalty
+    state.scalars[L1_BUDGET] = problem.l1_budget
+    ascend(data, state, new_work(data, np.zeros(1, np.intp)), math.inf, MARGIN_TOLERANCE)
+    is_rounding = np.abs(coef) * data.column_size[features] < 1e-12
+    return np.where(is_rounding, 0.0, coef), state.multipliers[:n_rows]
+
+
+def _solve_tall(problem: SVMProblem, estimate: "Estimate") -> SVMFit:
+    """Narrow the smoothing, and set aside the rows far from the margin once they are most."""
+    from jccopt.solvers.native.smoothing import NARROWING, refine
+
+    while True:
+        is_near = (np.abs(estimate.shortfall) <= REACH * estimate.width) & (problem.cost > 0)
+        if math.prod(problem.rows.shape) > SCREENED_CELLS and 0 < is_near.sum() < is_near.size / 3:
+            near = Restriction(problem, is_near, estimate.multipliers(problem))
+            solved = _solve_tall(near.problem, estimate._replace(shortfall=near.shortfalls(estimate.shortfall)))
+            fit = problem.certify(solved.coef, near.whole_multipliers(solved.multipliers))
+            return fit if fit.is_within(TARGET_GAP) else _solve_by_working_sets(problem, fit)
+        estimate, is_last = refine(problem, estimate)
+        if is_last:
+            return _solve_by_working_sets(problem, problem.certify(estimate.coef, estimate.multipliers(problem)))
+        estimate = estimate._replace(width=estimate.width / NARROWING)
 
 
 def _solve_by_working_sets(problem: SVMProblem, fit: SVMFit) -> SVMFit:
@@ -102,31 +134,15 @@ def _add_columns(columns: NDArray[np.bool_], coef: Floats, pull: Floats) -> None
 def _solve_restricted(
     problem: SVMProblem, rows: NDArray[np.bool_], columns: NDArray[np.bool_], multipliers: Floats
 ) -> SVMFit:
-    """Each class's rows outside the working set act as one row, their mean, and their multipliers as one."""
-    signs = np.array([1.0, -1.0])
-    outside = multipliers * (~rows & (problem.signs == signs[:, None]))
-    # Balancing shrinks a whole class's multipliers, so the merged one needs room to grow back.
-    fullest = (outside / np.where(problem.cost > 0, problem.cost, 1.0)).max(axis=1)
-    totals = outside.sum(axis=1)
-    shares = outside / np.where(totals > 0, totals, 1.0)[:, None]
-    block = dense(problem.rows[np.flatnonzero(rows)][:, columns])
-    means = np.where(totals[:, None] > 0, [weighted_sum(problem.rows, each)[columns] for each in shares], block[0])
-    restricted = SVMProblem(
-        np.vstack([block, means]),
-        np.append(problem.signs[rows], signs),
-        np.append(problem.cost[rows], totals / np.where(fullest > 0, fullest, 1.0)),
-        problem.l1_penalty,
-        problem.l1_budget,
-    )
+    restriction = Restriction(problem, rows, multipliers)
+    restricted = replace(restriction.problem, rows=dense(restriction.problem.rows[:, columns]))
     data = prepare(restricted.rows, restricted.signs)
     coef = np.zeros(columns.size)
-    coef[columns], solved = _ascend_from(np.append(multipliers[rows], totals), data, restricted)
-    multipliers = solved[-2:] @ shares
-    multipliers[rows] = solved[:-2]
-    return problem.certify(coef, multipliers)
+    coef[columns], solved = _ascend_from(restriction.multipliers, data, restricted)
+    return problem.certify(coef, restriction.whole_multipliers(solved))
 
 
 def load() -> None:
     """Compile the kernel or read it from the cache, so that no time limit pays for it."""
-    if not getattr(ascend, "signatures", None):
+    if not getattr(ascend, "overloads", None):
         NativeSVM().solve(SVMProblem(np.eye(2), np.array([1.0, -1.0]), np.ones(2)))

@@ -1,0 +1,1 @@
+"""Lower bounds by blocks, for problems that the tree cannot finish; see formulations/blocks.md."""
