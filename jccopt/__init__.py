@@ -30,9 +30,12 @@ if TYPE_CHECKING:
     from jccopt.io.instances import save_instance as save_instance
     from jccopt.io.models import load_model as load_model
     from jccopt.io.models import save_model as save_model
+    from jccopt.io.results import load_result as load_result
+    from jccopt.io.results import save_result as save_result
     from jccopt.io.tables import read_table as read_table
     from jccopt.studies.comparison import compare as compare
     from jccopt.studies.evaluation import evaluate as evaluate
+    from jccopt.tables.problems import problem_from_table as problem_from_table
 
 # Names load on first use, so that importing the package pays for no solver or modelling language.
 _HOMES = {
@@ -48,6 +51,9 @@ _HOMES = {
     "SparseLinearSVM": "estimators.svm",
     "TablePreprocessor": "estimators.preprocessing",
     "load_model": "io.models",
+    "load_result": "io.results",
+    "save_result": "io.results",
+    "problem_from_table": "tables.problems",
     "make_model": "estimators.pipelines",
     "read_table": "io.tables",
     "save_model": "io.models",

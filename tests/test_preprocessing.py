@@ -23,7 +23,7 @@ GENERATOR = np.random.default_rng(0)
 )
 def test_identifiers_are_left_out_and_reported(name, values):
     prepare = TablePreprocessor().fit(clinic()[0].assign(**{name: values}))
-    assert name not in prepare.sources.values()
+    assert name not in prepare.encoding_.sources.values()
     assert f"Left out {name}: it looks like an identifier." in prepare.report()
 
 
@@ -71,8 +71,10 @@ def test_many_visits_do_not_make_one_persons_details_common():
     person = np.arange(240) // 6
     details = {"town": [f"Town {each}" for each in person], "email": [f"{each}@x" for each in person]}
     table = clinic()[0].assign(**details, born=[f"19{each + 10}-01-01" for each in person])
-    assert {"town", "email", "born"}.isdisjoint(TablePreprocessor().fit(table.assign(pid=person)).sources.values())
-    assert {"email", "born"}.isdisjoint(TablePreprocessor().fit(table).sources.values())
+    assert {"town", "email", "born"}.isdisjoint(
+        TablePreprocessor().fit(table.assign(pid=person)).encoding_.sources.values()
+    )
+    assert {"email", "born"}.isdisjoint(TablePreprocessor().fit(table).encoding_.sources.values())
 
 
 def test_a_censored_value_does_not_turn_a_measurement_into_categories():

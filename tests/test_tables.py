@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from jccopt import InputError
-from jccopt.io.tables import binary_target, read_table
+from jccopt.io.tables import read_table
+from jccopt.tables.target import binary_target
 
 CLEAN = "age,dose,test,died\n54,1070.5,None,yes\n61,80.25,High,no\n47,,None,no\n"
 EXPECTED = pd.DataFrame(

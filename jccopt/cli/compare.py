@@ -38,7 +38,10 @@ def compare(
     cohesion: o.Cohesion = None,
     target: o.Target = None,
     positive: o.Positive = None,
+    sample: o.Sample = None,
     drop: o.Drop = None,
+    keep: o.Keep = None,
+    categorical: o.Categorical = None,
     missing: o.Missing = None,
     no_header: o.NoHeader = False,
 ) -> None:
@@ -85,7 +88,7 @@ def _each_compared(problems: list[Any], settings: dict[str, Any]) -> Iterator["C
 
 
 def _print_comparison(source: str, comparison: "Comparison") -> None:
-    print_problem(source, comparison.best.problem)
+    print_problem(source, comparison.best.outline)
     print()
     print_table(comparison.table())
     print("", *comparison.remarks(), comparison.conclusion, "", sep="\n", flush=True)

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from jccopt.cli import options as o
 from jccopt.cli.output import as_json, check_report, print_table, say, status_line, write_report
-from jccopt.cli.tables import TableFlags, model_settings, read_for_model
+from jccopt.cli.tables import TableFlags, model_settings, read_as_in_training
 from jccopt.core.errors import InputError
 from jccopt.core.text import printable
 
@@ -137,7 +137,7 @@ def _read_for_saved(model: Any, path: Path, flags: dict[str, Any]) -> tuple["pd.
         "no_header": flags["no_header"] or bool(origin and origin.n_unnamed_columns),
         "missing": [*(flags["missing"] or ()), *(origin.missing if origin else ())],
     }
-    features, _ = read_for_model(model, path, flags["missing"], flags["no_header"])
+    features, _ = read_as_in_training(model[0].encoding_, origin, path, flags["missing"], flags["no_header"])
     with reading(path):
         model[0].transform(features)  # to refuse a bad table as bad input, and to count unseen categories
     return features, *_read(path, flags | own, with_features=False)[1:]

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from jccopt.cli import options as o
 from jccopt.cli.output import as_json
-from jccopt.cli.tables import read_for_model
+from jccopt.cli.tables import read_as_in_training
 from jccopt.core.errors import InputError
 
 SHOWN_ROWS = 3
@@ -25,16 +25,16 @@ def explain(
     from dataclasses import asdict
 
     from jccopt.core.checks import integer
-    from jccopt.estimators.preprocessing import quietly
     from jccopt.io.files import reading
     from jccopt.io.models import load_model
+    from jccopt.tables.encoding import quietly
 
     if rows and table is None:
         raise InputError("--row needs a table.")
     pipeline, explanations = load_model(model), {}
     description = None if rows else pipeline.explain()
     if table is not None:
-        patients, _ = read_for_model(pipeline, table, missing, no_header)
+        patients, _ = read_as_in_training(pipeline[0].encoding_, pipeline.origin_, table, missing, no_header)
         with reading(table):
             if rows:
                 chosen = [integer("--row, which counts from 0,", row, 0, len(patients) - 1) for row in rows]

@@ -15,6 +15,7 @@ def export(
     formulation: o.Formulation = None,
     break_symmetry: Annotated[bool, Option("--break-symmetry", help="Order clusters of equal budget.")] = False,
     config: o.Config = None,
+    random_state: o.RandomState = None,
     n_clusters: o.NClusters = None,
     l1_budget: o.L1Budget = None,
     positive_weight: o.PositiveWeight = None,
@@ -22,7 +23,10 @@ def export(
     cohesion: o.Cohesion = None,
     target: o.Target = None,
     positive: o.Positive = None,
+    sample: o.Sample = None,
     drop: o.Drop = None,
+    keep: o.Keep = None,
+    categorical: o.Categorical = None,
     missing: o.Missing = None,
     no_header: o.NoHeader = False,
 ) -> None:

@@ -45,7 +45,7 @@ def fit(
     from jccopt.algorithms.workers import on_cluster
     from jccopt.estimators.pipelines import make_model
     from jccopt.io.files import check_output
-    from jccopt.io.models import TableOrigin, check_can_be_saved, save_model
+    from jccopt.io.models import check_can_be_saved, save_model
 
     check_can_be_saved(model, include_training_data)
     chosen = model_settings(settings) | o.given(
@@ -68,10 +68,7 @@ def fit(
     labels, pipeline.pos_label, positives = flags.labels(outcome, pipeline.takes_many_classes)
     with on_cluster(cluster), status_line():
         pipeline.fit(features, labels)
-    n_unnamed = features.shape[1] + 1 + len(set(drop or ())) if no_header else None
-    pipeline.origin_ = TableOrigin(
-        target=str(outcome.name), positive=positives, missing=missing or [], n_unnamed_columns=n_unnamed
-    )
+    pipeline.origin_ = flags.origin(features, outcome, positives)
     save_model(pipeline, output, include_training_data)
 
     for line in pipeline[0].report():

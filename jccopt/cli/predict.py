@@ -1,17 +1,22 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from jccopt.cli import options as o
 from jccopt.cli.output import say
-from jccopt.cli.tables import read_for_model
+from jccopt.cli.tables import read_as_in_training
 from jccopt.core.errors import InputError
 from jccopt.core.text import counted
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Predictions = tuple["pd.DataFrame", "pd.DataFrame", str]  # with the columns to copy, and what to say of them
+
 
 def predict(
-    model: o.ModelFile,
+    model: Annotated[Path, Argument(metavar="MODEL.json", help="A model from `jccopt fit`, or a result from `solve`.")],
     table: o.Table,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="The table to write.  [default: print CSV]")
@@ -23,30 +28,68 @@ def predict(
     missing: o.Missing = None,
     no_header: o.NoHeader = False,
 ) -> None:
-    """Give each row of a table its risk, in order."""
+    """Give each row of a table its risk, or its score under the result of a solve, in order."""
     import pandas as pd
 
-    from jccopt.io.files import check_output, reading
-    from jccopt.io.models import load_model
+    from jccopt.io.files import check_output, is_result, read_json_object, reading
     from jccopt.io.table_writer import check_table_name, inert_table, write_table
 
-    pipeline = load_model(model)
+    with reading(model):
+        apply = _apply_result if is_result(read_json_object(model)) else _apply_model
+    if output:
+        check_table_name(output)
+        check_output(output, model, table)
+    reading_flags = {"missing": missing, "no_header": no_header, "carried": ids or ()}
+    predictions, carried, remark = apply(model, table, threshold, reading_flags)
+    carried = carried.rename(columns={name: f"{name} (input)" for name in predictions.columns})
+    written = pd.concat([carried, predictions], axis=1)
+    if output is None:
+        print(inert_table(written).to_csv(index=False), end="")
+        return
+    write_table(written, output)
+    say(f"Wrote {output}: {counted(len(written), 'row')}{remark}.")
+
+
+def _apply_model(path: Path, table: Path, threshold: float | None, reading_flags: dict[str, Any]) -> Predictions:
+    from jccopt.io.files import reading
+    from jccopt.io.models import load_model
+
+    pipeline = load_model(path)
     if threshold is not None:
         pipeline.threshold = pipeline.threshold_ = threshold
         pipeline.check_threshold()
         if len(pipeline.classes_) > 2:
             raise InputError("A threshold applies to a model of two classes.")
-    if output:
-        check_table_name(output)
-        check_output(output, model, table)
-    rows, carried = read_for_model(pipeline, table, missing, no_header, ids or ())
+    rows, carried = read_as_in_training(pipeline[0].encoding_, pipeline.origin_, table, **reading_flags)
     with reading(table):
         predictions = pipeline.predict_table(rows)
-    carried = carried.rename(columns={name: f"{name} (input)" for name in predictions.columns})
-    result = pd.concat([carried, predictions], axis=1)
-    if output is None:
-        print(inert_table(result).to_csv(index=False), end="")
-        return
-    write_table(result, output)
-    flagged = f", {(predictions['risk'] >= pipeline.threshold_).sum():,} flagged" if "risk" in predictions else ""
-    say(f"Wrote {output}: {counted(len(result), 'row')}{flagged}.")
+    if "risk" not in predictions:
+        return predictions, carried, ""
+    return predictions, carried, f", {(predictions['risk'] >= pipeline.threshold_).sum():,} flagged"
+
+
+def _apply_result(path: Path, table: Path, threshold: float | None, reading_flags: dict[str, Any]) -> Predictions:
+    import pandas as pd
+
+    from jccopt.io.files import reading
+    from jccopt.io.results import load_result
+    from jccopt.tables.columns import NumberColumn
+    from jccopt.tables.encoding import TableEncoding
+
+    if threshold is not None:
+        raise InputError("--threshold is a risk, and the result of a solve gives scores; `jccopt fit` gives risks.")
+    result = load_result(path)
+    preprocessing: Any = result.outline.preprocessing
+    if preprocessing is None:
+        # An instance's features are read as they are, under the names that `solve` shows.
+        names = result.outline.shown_names
+        if reading_flags["no_header"]:
+            names = [str(position) for position in range(len(names))]
+        encoding = TableEncoding([NumberColumn(name, 0.0, 0, varies=True, marks_missing=False) for name in names])
+        rows, carried = read_as_in_training(encoding, None, table, **reading_flags)
+    else:
+        rows, carried = read_as_in_training(preprocessing.encoding, preprocessing.origin, table, **reading_flags)
+    with reading(table):
+        clusters, scores = result.classify(rows)
+    predictions = pd.DataFrame({"score": scores, "prediction": (scores > 0).astype(int), "cluster": clusters})
+    return predictions, carried, f", {predictions['prediction'].sum():,} called positive"

@@ -26,36 +26,34 @@ def load_problem(source: str, configured: Mapping[str, Any], flags: Mapping[str,
     table = TableFlags.among(flags)
     is_table = Path(source).suffix.lower() in TABLE_SUFFIXES
     if table.target is not None and (is_table or (Path(source).exists() and not source.lower().endswith(".json"))):
-        return _table_problem(source, table, settings)
+        return _table_problem(source, flags, settings)
     if is_table:
         raise InputError(f"{source}: A table needs --target, the column of its outcome.")
-    if table != TableFlags() and table.target is None:
-        raise InputError("--positive, --drop, --missing and --no-header belong to a table with --target.")
+    if (table != TableFlags() or flags["keep"]) and table.target is None:
+        raise InputError("--positive, --drop and the other flags of a table belong to one with --target.")
     if table.target is not None and not source.lower().endswith(".json") and Path(source).suffix:
         raise InputError(f"{source}: No such file.")
+    if flags["sample"] is not None:
+        raise InputError("--sample belongs to a table with --target.")
     if table.target is not None:
         say(f"{source} is an instance, so --target and the other flags of a table do not apply to it.")
     return load_instance(source).replace(**settings)
 
 
-def _table_problem(path: str, flags: TableFlags, settings: dict[str, Any]) -> "JCCProblem":
-    from jccopt.core import checks
-    from jccopt.core.problem import JCCProblem
-    from jccopt.core.scaling import standardised
+def _table_problem(path: str, flags: Mapping[str, Any], settings: dict[str, Any]) -> "JCCProblem":
+    from dataclasses import replace
 
-    features, target = flags.read(path)
-    for name, column in features.items():
-        if column.dtype != float:
-            raise InputError(f"{path}: Column {name!r} holds text, and this command takes numbers only; --drop it.")
-        is_bad = ~(column.abs() <= checks.LARGEST_VALUE)
-        if is_bad.any():
-            raise InputError(
-                f"{path}: Column {name!r} is missing (NaN) or infinite in {is_bad.sum()} rows, "
-                f"first in data row {is_bad.argmax() + 1}; fill them in or --drop it."
-            )
-    is_positive, _ = flags.positives(target)
-    rows = standardised(features.to_numpy())
-    say(f"Standardised the {rows.shape[1]} features to mean 0 and standard deviation 1; weights are in those units.")
-    n_clusters = checks.integer("n_clusters", settings.get("n_clusters", JCCProblem.n_clusters), 1)
-    settings = {"negative_weight": 1 / n_clusters} | settings  # every cluster pays for the negatives
-    return JCCProblem(rows[is_positive], rows[~is_positive], feature_names=list(features.columns), **settings)
+    from jccopt.io.files import reading
+    from jccopt.tables.problems import StandardisedFeatures, table_problem
+
+    table = TableFlags.among(flags)
+    columns, target = table.read(path)
+    is_positive, positives = table.positives(target)
+    with reading(path):
+        rows, preprocessing = StandardisedFeatures.learn(columns, flags["keep"] or ())
+    preprocessing = replace(preprocessing, origin=table.origin(columns, target, positives))
+    problem = table_problem(rows, is_positive, preprocessing, flags["sample"], flags["random_state"] or 0, settings)
+    for line in preprocessing.encoding.report():
+        say(line)
+    say(f"Standardised the {problem.n_features:,} features; weights are per standard deviation.")
+    return problem

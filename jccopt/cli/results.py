@@ -9,21 +9,21 @@ from jccopt.cli.output import print_table
 from jccopt.core.text import number, printable
 
 if TYPE_CHECKING:
-    from jccopt.core.problem import JCCProblem
+    from jccopt.core.problem import Outline
     from jccopt.core.result import Result
 
 SHOWN_WEIGHTS = 6
 
 
-def print_problem(source: str, problem: "JCCProblem") -> None:
-    print(f"{printable(source)}: {problem.summary}")
+def print_problem(source: str, outline: "Outline") -> None:
+    print(f"{printable(source)}: {outline.summary}")
 
 
 def print_clusters(result: "Result") -> None:
     if result.solution is None:
         return
     labels, coef, intercept = result.solution
-    names = result.problem.feature_names or [f"x{position}" for position in range(coef.shape[1])]
+    names = result.outline.shown_names
     rows: list[list[object]] = [["cluster", "size", "intercept", "largest weights"]]
     for cluster, weights in enumerate(coef):
         used = sorted(weights.nonzero()[0], key=lambda position: -abs(weights[position]))

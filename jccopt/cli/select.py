@@ -32,7 +32,7 @@ def select(
 
     from jccopt.estimators.hsic import HSICLasso
     from jccopt.estimators.preprocessing import TablePreprocessor
-    from jccopt.io.tables import class_labels
+    from jccopt.tables.target import class_labels
 
     check_report(report, table)
     flags = TableFlags.among(given)

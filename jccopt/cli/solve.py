@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from jccopt.cli import options as o
-from jccopt.cli.output import as_json, print_table, status_line
+from jccopt.cli.output import print_table, status_line
 from jccopt.cli.problems import load_problem
 from jccopt.cli.results import exit_for, print_clusters, print_problem
 from jccopt.core.errors import InputError
@@ -17,7 +17,8 @@ def solve(
     solver: Annotated[str | None, Option(metavar="NAME", help="See `jccopt solvers`.  [default: auto]")] = None,
     config: o.Config = None,
     json: o.Json = False,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Also write the JSON here.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the result, as JSON.")] = None,
+    start: Annotated[Path | None, Option(metavar="RESULT.json", help="Start from a saved result.")] = None,
     time_limit: o.TimeLimit = None,
     random_state: o.RandomState = None,
     gap: o.Gap = None,
@@ -34,7 +35,10 @@ def solve(
     cohesion: o.Cohesion = None,
     target: o.Target = None,
     positive: o.Positive = None,
+    sample: o.Sample = None,
     drop: o.Drop = None,
+    keep: o.Keep = None,
+    categorical: o.Categorical = None,
     missing: o.Missing = None,
     no_header: o.NoHeader = False,
 ) -> None:
@@ -43,7 +47,8 @@ def solve(
     import jccopt
     from jccopt.core.checks import choice
     from jccopt.io.config import KEYS, load_config
-    from jccopt.io.files import check_output, write_text
+    from jccopt.io.files import check_output
+    from jccopt.io.results import result_json
     from jccopt.studies.comparison import result_rows
 
     choice("method", method, ("exact", "acc"))
@@ -52,18 +57,24 @@ def solve(
     for name in flagged.keys() - set(KEYS[method]):
         raise InputError(f"--{name.replace('_', '-')} does not apply to --method {method}.")
     problem = load_problem(source, configured["problem"], flags)
+    earlier = None if start is None else jccopt.load_result(start)
     if output:
         check_output(output, source, config)
     run = jccopt.solve_exact if method == "exact" else jccopt.solve_acc
     with jccopt.on_cluster(cluster or configured["parallel"].get("cluster")), status_line() as status:
-        result = run(problem, progress=partial(status.show_solve, method), **o.overridden(configured[method], flagged))
+        result = run(
+            problem,
+            start=earlier,
+            progress=partial(status.show_solve, method),
+            **o.overridden(configured[method], flagged),
+        )
 
     if output:
-        write_text(output, as_json(result.to_dict()))
+        jccopt.save_result(result, output)
     if json:
-        print(as_json(result.to_dict()), end="")
+        print(result_json(result), end="")
     else:
-        print_problem(source, problem)
+        print_problem(source, result.outline)
         print()
         print_table(result_rows([result]))
         print_clusters(result)

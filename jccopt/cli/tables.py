@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from jccopt.estimators.pipelines import RiskPipeline
+    from jccopt.tables.encoding import TableEncoding
+    from jccopt.tables.origin import TableOrigin
 
 MOST_CLASSES = 100
 
@@ -57,15 +58,21 @@ class TableFlags:
             return typed_columns(cells, kept, missing, as_text), columns.pop("target"), columns
 
     def positives(self, target: "pd.Series") -> tuple["np.ndarray", list[str]]:
-        from jccopt.io.tables import binary_target
+        from jccopt.tables.target import binary_target
 
         is_positive, classes = binary_target(target, self.positive or ())
         say(f"Positive: {target.name} = {' or '.join(classes)} ({is_positive.sum():,} of {len(target):,} rows).")
         return is_positive, classes
 
+    def origin(self, features: "pd.DataFrame", target: "pd.Series", positives: list[str]) -> "TableOrigin":
+        from jccopt.tables.origin import TableOrigin
+
+        n_unnamed = features.shape[1] + 1 + len(set(self.drop or ())) if self.no_header else None
+        return TableOrigin(str(target.name), positives, self.missing or [], n_unnamed)
+
     def labels(self, target: "pd.Series", allow_many: bool) -> tuple["np.ndarray", Any, list[str]]:
         """Labels to fit to, the positive one, and the target's values behind it. Merged classes become 1 and 0."""
-        from jccopt.io.tables import class_labels
+        from jccopt.tables.target import class_labels
 
         labels = class_labels(target)
         n_classes = labels.nunique()
@@ -96,19 +103,24 @@ def model_settings(assignments: Sequence[str] | None) -> dict[str, Any]:
     return settings
 
 
-def read_for_model(
-    model: "RiskPipeline", path: Path, missing: Sequence[str] | None, no_header: bool, carried: Sequence[str] = ()
+def read_as_in_training(
+    encoding: "TableEncoding",
+    origin: "TableOrigin | None",
+    path: Path,
+    missing: Sequence[str] | None,
+    no_header: bool,
+    carried: Sequence[str] = (),
 ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     """The model's columns, read as they were in training, and the `carried` ones as they are written."""
     from jccopt.core.labels import find_columns
     from jccopt.io.files import reading
     from jccopt.io.tables import read_named_cells, typed_columns, verbatim_columns
 
-    origin, used = model.origin_, model[0].used_columns
+    used = encoding.used_columns
     width = origin and origin.n_unnamed_columns
     with reading(path):
         cells = read_named_cells(path, header=not (no_header or width))
-        if width and cells.num_columns == width - 1:  # the target is absent, so later columns have moved up
+        if origin and width and cells.num_columns == width - 1:  # the target is absent, so later columns have moved up
             cells = cells.rename_columns([str(at) for at in range(width) if str(at) != origin.target])
         elif width and cells.num_columns != width:
             raise InputError(

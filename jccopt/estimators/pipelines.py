@@ -22,8 +22,9 @@ from jccopt.estimators.jcc import JCCClassifier
 from jccopt.estimators.klrt import KLRTClassifier
 from jccopt.estimators.moments import MomentClassifier
 from jccopt.estimators.paths import DecisionPathClassifier, EntropyTreeClassifier
-from jccopt.estimators.preprocessing import TablePreprocessor, as_frame, quietly
+from jccopt.estimators.preprocessing import TablePreprocessor
 from jccopt.estimators.tuned_linear import TunedLinearClassifier
+from jccopt.tables.encoding import as_frame, quietly
 
 
 class Recipe(NamedTuple):
@@ -178,7 +179,7 @@ class RiskPipeline(Pipeline):
         check_is_fitted(self)
         if X is None:
             return self[-1].explain()
-        explanations, filled = self[-1].explain(self[:-1].transform(X)), self[0].filled(X)
+        explanations, filled = self[-1].explain(self[:-1].transform(X)), self[0].encoding_.filled(X)
         for row, explanation in enumerate(explanations):
             for at, each in enumerate(getattr(explanation, "contributions", ())):
                 if each.feature in filled and filled[each.feature][row]:
@@ -188,7 +189,7 @@ class RiskPipeline(Pipeline):
     @property
     def used_columns_(self) -> list[str]:
         """The table columns that can change a prediction."""
-        sources = list(self[0].sources.values())
+        sources = list(self[0].encoding_.sources.values())
         is_used = getattr(getattr(self[-1], "model_", None), "is_used", np.ones(len(sources), bool))
         return list(dict.fromkeys(source for source, used in zip(sources, is_used, strict=True) if used))
 

@@ -39,6 +39,16 @@ def read_json_object(path: str | Path) -> dict[str, Any]:
     return content
 
 
+def is_result(content: dict[str, Any]) -> bool:
+    """Whether a JSON file's content is the result of a solve, rather than a model or an instance."""
+    return "status" in content and "coef" in content
+
+
+def check_format(content: dict[str, Any], known: int) -> None:
+    if content.get("format", known) != known:
+        raise InputError(f"Its format is {content['format']!r}, and this release reads format {known}; upgrade jccopt.")
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     content: dict[str, Any] = {}
     for key, value in pairs:

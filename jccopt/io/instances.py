@@ -8,7 +8,7 @@ from jccopt.core import checks
 from jccopt.core.errors import InputError, unknown
 from jccopt.core.problem import SETTINGS, JCCProblem
 from jccopt.datasets import bundled_instances
-from jccopt.io.files import read_json_object, reading, write_text
+from jccopt.io.files import check_format, is_result, read_json_object, reading, write_text
 
 FORMAT = 1
 REQUIRED = ("format", *SETTINGS, "positives", "negatives")
@@ -25,8 +25,9 @@ def load_instance(source: str | Path) -> JCCProblem:
         path = bundled[path.stem]
     with reading(source):
         content = read_json_object(path)
-        if content.get("format", FORMAT) != FORMAT:
-            raise InputError(f"Its format is {content['format']!r}, and this release reads format {FORMAT}.")
+        if is_result(content):
+            raise InputError("This is the result of a solve, not an instance; to start from it, pass it as the start.")
+        check_format(content, FORMAT)
         for key in content:
             checks.choice("key", key, REQUIRED + OPTIONAL)
         if missing := [key for key in REQUIRED if key not in content]:

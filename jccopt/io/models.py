@@ -15,25 +15,17 @@ from jccopt.algorithms.linear_risk import LinearRisk
 from jccopt.algorithms.moments import MomentRisk
 from jccopt.algorithms.paths.model import Paths
 from jccopt.algorithms.paths.tree import Tree
-from jccopt.algorithms.stored import STRICT, require
+from jccopt.algorithms.stored import STRICT
 from jccopt.core import checks
-from jccopt.core.errors import InputError
-from jccopt.estimators.columns import Column
+from jccopt.core.errors import InputError, require
 from jccopt.estimators.pipelines import RECIPES, RiskPipeline, make_model
-from jccopt.io.files import read_json_object, reading, validated, write_text
+from jccopt.io.files import check_format, is_result, read_json_object, reading, validated, write_text
+from jccopt.tables.columns import Column
+from jccopt.tables.encoding import TableEncoding
+from jccopt.tables.origin import TableOrigin
 
 FORMAT = 1
 Label = bool | int | float | str
-
-
-class TableOrigin(BaseModel):
-    """How the training table was read, so that later tables are read alike."""
-
-    model_config = STRICT
-    target: str
-    positive: list[str] = []  # the target's values that count as positive; none where its classes were kept
-    missing: list[str] = []
-    n_unnamed_columns: int | None = None  # of a table without a header
 
 
 class ModelFile(BaseModel):
@@ -89,7 +81,7 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
         classes=classes,
         pos_label=classes[classes.index(model.pos_label_)],
         threshold=model.threshold_,
-        columns=model[0].columns_,
+        columns=model[0].encoding_.columns,
         fitted=model[-1].model_,
     )
     write_text(path, _laid_out(content.model_dump()) + "\n", private=RECIPES[model.name].is_private)
@@ -99,12 +91,11 @@ def load_model(path: str | Path) -> RiskPipeline:
     """The pipeline that was saved, ready to predict and explain."""
     with reading(path):
         content = read_json_object(path)
+        if is_result(content):
+            raise InputError("This is the result of a solve, not a model file; `jccopt fit` writes one.")
         if not {"model", "fitted"} & content.keys():
             raise InputError("This is not a model file; `jccopt fit` writes one.")
-        if content.get("format", FORMAT) != FORMAT:
-            raise InputError(
-                f"Its format is {content['format']!r}, and this release reads format {FORMAT}; upgrade jccopt."
-            )
+        check_format(content, FORMAT)
         try:
             return _pipeline(validated(ModelFile, content))
         except InputError as error:
@@ -117,9 +108,9 @@ def _pipeline(content: ModelFile) -> RiskPipeline:
     classifier.set_params(
         **{name: content.settings[name] for name in content.settings.keys() & classifier.get_params()}
     )
-    prepare.columns_ = content.columns
+    prepare.encoding_ = TableEncoding(content.columns, prepare.output)
     require(content.fitted.kind == RECIPES[content.model].kind, "name and weights")
-    require(content.fitted.is_used.size == len(prepare.sources) > 0, "columns and weights")
+    require(content.fitted.is_used.size == len(prepare.encoding_.sources) > 0, "columns and weights")
     require(len({column.name for column in content.columns}) == len(content.columns), "column names")
     classes = pd.Series(content.classes).to_numpy()
     require(
@@ -128,7 +119,10 @@ def _pipeline(content: ModelFile) -> RiskPipeline:
         "classes",
     )
     classifier.model_, classifier.classes_ = content.fitted, classes
-    classifier.feature_names_in_, classifier.n_features_in_ = prepare.get_feature_names_out(), len(prepare.sources)
+    classifier.feature_names_in_, classifier.n_features_in_ = (
+        prepare.get_feature_names_out(),
+        len(prepare.encoding_.sources),
+    )
     model.pos_label_ = classifier.pos_label_ = classes[content.classes.index(content.pos_label)]
     model.threshold_, model.origin_ = content.threshold, content.origin
     model.threshold = content.threshold if 0 < content.threshold < 1 else None

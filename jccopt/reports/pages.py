@@ -88,7 +88,7 @@ def _chapter(result: Any) -> Chapter:
 def _comparison(comparison: Comparison) -> Chapter:
     figures = {"Each step of the best start, against the optimum.": partial(plots.plot_acc_trace, comparison)}
     figures["The optimum lies between the two lines."] = partial(plots.plot_exact_trace, comparison)
-    summary = comparison.best.problem.summary + "."
+    summary = comparison.best.outline.summary + "."
     return Chapter(
         "Exact against ACC",
         comparison.conclusion,
@@ -122,7 +122,7 @@ def _model(model: Any) -> Chapter:
     described, used = model.explain(), model.used_columns_
     clusters = getattr(described, "clusters", [])
     found = f"finds {len(clusters)} subgroups among the positives, and " if len(clusters) > 1 else ""
-    conclusion = f"The {model.name} model {found}uses {len(used):,} of {counted(len(model[0].columns_), 'column')}."
+    conclusion = f"The {model.name} model {found}uses {len(used):,} of {counted(model[0].n_features_in_, 'column')}."
     figures: dict[str, Callable[..., Any]] = {
         f"The heaviest weights of cluster {at}, and its profile."
         if len(clusters) > 1

@@ -135,7 +135,7 @@ def plot_acc_trace(comparison: Comparison, ax: Axes | None = None) -> Axes:
     ax, (lower, upper) = _axes(ax, "ACC's best start", "step", "objective"), comparison.bracket
     searches = {method: result for method, result in comparison.results.items() if method != "exact"}
     for (method, result), style in zip(searches.items(), _styles(), strict=False):
-        remark = ", without cohesion" * bool(method == "acc-paper" and result.problem.cohesion)
+        remark = ", without cohesion" * bool(method == "acc-paper" and result.outline.settings["cohesion"])
         ax.plot(
             [each.objective or np.nan for each in result.trace],
             marker="o",

@@ -1,5 +1,6 @@
 """Exact JCC beside ACC."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,13 +15,14 @@ from jccopt.algorithms.workers import Workers
 from jccopt.core import checks
 from jccopt.core.checks import Ints
 from jccopt.core.gap import FLOOR, is_closed
-from jccopt.core.monitor import Progress
+from jccopt.core.monitor import Progress, ProgressCallback
 from jccopt.core.problem import TERMS, JCCProblem
 from jccopt.core.result import Result
 from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.core.text import number
 from jccopt.solvers import registry
 
+LARGEST_DISTANCE = 10  # a bound that allows more than this many times the optimum says nothing
 METHOD_NAMES = {"exact": "exact", "acc": "improved ACC", "acc-paper": "published ACC"}
 
 
@@ -49,9 +51,10 @@ class Comparison:
 
     def distance(self, method: str) -> tuple[float, float] | None:
         """How far the method is above the optimum, as a share of it: at least and at most."""
-        objective, (lower, upper) = self.results[method].objective, self.bracket
+        objective = self.results[method].objective
         if objective is None:
             return None
+        lower, upper = self.bracket
         least, most = (max(0.0, objective - each) / max(each, FLOOR) for each in (upper, lower))
         return least, least if self.is_proved else most
 
@@ -64,7 +67,12 @@ class Comparison:
     def conclusion(self) -> str:
         lower, upper = self.bracket
         if not self.is_proved:
-            return f"The exact run stopped early: the optimum is only bracketed, from {lower:.6g} to {upper:.6g}."
+            bracket = f"The optimum is only bracketed, from {lower:.6g} to {upper:.6g}."
+            distance = self.distance("acc") if lower >= FLOOR else None
+            if distance is None or distance[1] > LARGEST_DISTANCE:
+                return bracket
+            rounded_up = math.ceil(1000 * distance[1]) / 1000
+            return f"{bracket} ACC's solution is within {rounded_up:.1%} of the optimum, proved."
         verdicts = [
             f"{METHOD_NAMES[method]} "
             + (
@@ -106,7 +114,7 @@ def compare(
     progress: Callable[[str, Progress], object] | None = None,
     **shared: Any,
 ) -> Comparison:
-    """Solve the problem exactly and with both searches of ACC, each on its own.
+    """Solve the problem with both searches of ACC, and then exactly, from the better of their solutions.
 
     `exact` and `acc` hold settings for `solve_exact` and `solve_acc`. Any other keyword, such as
     `time_limit` or `random_state`, goes to each of the two that has such a setting.
@@ -122,17 +130,18 @@ def compare(
     acc_settings["solver"] = registry.resolve(acc_solver or ACCSettings.of(acc_settings).solver, registry.CONVEX)
     problem.columns(ACCSettings.of(acc_settings).routing_features)
 
-    runs = {
-        "exact": partial(solve_exact, **exact_settings),
-        "acc": partial(solve_acc, **dict[str, Any](acc_settings, search="improved")),
-        "acc-paper": partial(solve_acc, **dict[str, Any](acc_settings, search="paper")),
-    }
+    def progress_of(method: str) -> ProgressCallback | None:
+        return progress and partial(progress, METHOD_NAMES[method])
+
     results = {}
-    for method, run in runs.items():
-        results[method] = run(problem, progress=progress and partial(progress, METHOD_NAMES[method]))
+    for method, search in (("acc", "improved"), ("acc-paper", "paper")):
+        results[method] = solve_acc(problem, progress=progress_of(method), **acc_settings | {"search": search})
         if results[method].status == "interrupted":
-            break
-    return Comparison(results)
+            return Comparison(results)
+    if exact_settings.get("warm_start", True):
+        # The exact solver would spend its own time on the same starts.
+        exact_settings |= {"start": Comparison(results).best, "warm_start": False}
+    return Comparison({"exact": solve_exact(problem, progress=progress_of("exact"), **exact_settings), **results})
 
 
 def compare_many(problems: Sequence[JCCProblem], n_jobs: int | None = None, **settings: Any) -> Iterator[Comparison]:
@@ -185,6 +194,6 @@ def _span(distance: tuple[float, float] | None) -> str:
     if distance is None:
         return "-"
     least, most = distance
-    if most > 10 and most != least:
+    if most > LARGEST_DISTANCE and most != least:
         return f"{least:.2%} or more"
     return f"{least:.2%}" if least == most else f"{least:.2%} to {most:.2%}"

@@ -20,11 +20,12 @@ from jccopt.datasets import GENERATORS, Cohort
 from jccopt.estimators.pipelines import make_model
 from jccopt.io.config import read_toml
 from jccopt.io.files import reading, validated
-from jccopt.io.tables import binary_target, read_table
+from jccopt.io.tables import read_table
 from jccopt.studies.comparison import compare
 from jccopt.studies.evaluation import evaluate
 from jccopt.studies.pieces import Piece, run_pieces
 from jccopt.studies.results import Evaluation, across_tables, difference_table
+from jccopt.tables.target import binary_target
 
 Section = tuple[str, list[list[str]]]  # a title, and a table with its header first
 

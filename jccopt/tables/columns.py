@@ -7,11 +7,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from jccopt.algorithms.stored import require
 from jccopt.core.checks import LARGEST_VALUE, Floats, Ints
-from jccopt.core.errors import InputError
+from jccopt.core.errors import InputError, require
 from jccopt.core.labels import are_stray_words, category_key, is_missing_marker
-from jccopt.estimators.identifiers import are_whole, is_identifier, words_of
+from jccopt.tables.identifiers import are_whole, is_identifier, words_of
 
 MOST_CATEGORIES = 50
 IDENTIFIER = "it looks like an identifier"

@@ -1,0 +1,102 @@
+"""What a result file must hold."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from jccopt.algorithms.stored import STRICT, Grid, Vector
+from jccopt.core.errors import require
+from jccopt.core.monitor import Progress
+from jccopt.core.problem import SETTINGS, TERMS, Outline, Solution, Terms
+from jccopt.core.result import Result, Round, cluster_notes
+from jccopt.tables.columns import Column
+from jccopt.tables.encoding import TableEncoding
+from jccopt.tables.origin import TableOrigin
+from jccopt.tables.problems import StandardisedFeatures
+
+
+class StoredPreprocessing(BaseModel):
+    model_config = STRICT
+    origin: TableOrigin | None
+    columns: list[Annotated[Column, Field(discriminator="kind")]]
+    centre: Vector
+    scale: Vector
+
+    def restored(self, feature_names: list[str] | None) -> StandardisedFeatures:
+        encoding = TableEncoding(self.columns)
+        require(list(encoding.sources) == feature_names, "columns and features")
+        require(self.centre.size == self.scale.size == len(encoding.sources), "columns and scales")
+        require((self.scale > 0).all(), "scales")
+        return StandardisedFeatures(encoding, self.centre, self.scale, self.origin)
+
+
+class ResultFile(BaseModel):
+    model_config = STRICT
+    format: int
+    written_by: str
+    status: Literal["optimal", "converged", "time_limit", "iteration_limit", "interrupted", "infeasible"]
+    objective: float | None  # this and the gap are for other readers; they follow from the terms and the bound
+    gap: float | None
+    terms: dict[str, NonNegativeFloat] | None
+    lower_bound: float | None
+    labels: list[Annotated[int, Field(ge=0, lt=2**31)]] | None
+    coef: Grid | None
+    intercept: Vector | None
+    solver: str
+    seconds: NonNegativeFloat
+    nodes: NonNegativeInt | None
+    root_bound: float | None
+    notes: list[str]
+    log: str | None
+    feature_names: list[str] | None
+    trace: list[Progress] | list[Round]
+    n_positives: PositiveInt
+    n_negatives: PositiveInt
+    n_features: PositiveInt
+    settings: dict[str, int | float | tuple[float, ...]]
+    routing_features: list[int] | None
+    preprocessing: StoredPreprocessing | None
+
+    def result(self) -> Result:
+        solution = self._solution()
+        derived_notes = [] if solution is None else cluster_notes(solution)
+        return Result(
+            None,
+            solution,
+            self.status,
+            self.solver,
+            self.seconds,
+            self.trace,
+            self.lower_bound,
+            self.nodes,
+            self.root_bound,
+            self.log,
+            self.routing_features,
+            remarks=[note for note in self.notes if note not in derived_notes],
+            outline=self._outline(),
+            terms=None if self.terms is None else Terms(self.terms),
+        )
+
+    def _outline(self) -> Outline:
+        names = self.feature_names
+        require(names is None or len(names) == self.n_features, "features and their names")
+        require(set(self.settings) == set(SETTINGS), "settings")
+        preprocessing = None if self.preprocessing is None else self.preprocessing.restored(names)
+        sizes = self.n_positives, self.n_negatives, self.n_features
+        outline = Outline(*sizes, self.settings, None if names is None else tuple(names), preprocessing)
+        outline.columns(self.routing_features)
+        return outline
+
+    def _solution(self) -> Solution | None:
+        if self.labels is None or self.coef is None or self.intercept is None:
+            require(
+                all(part is None for part in (self.labels, self.coef, self.intercept, self.terms)), "solution's parts"
+            )
+            return None
+        n_clusters = self.intercept.size
+        require(self.coef.shape == (self.settings.get("n_clusters"), self.n_features), "weights and sizes")
+        require(len(self.coef) == n_clusters, "weights and intercepts")
+        require(len(self.labels) == self.n_positives and max(self.labels) < n_clusters, "labels and clusters")
+        require(set(self.terms or ()) == set(TERMS), "terms")
+        return Solution(np.array(self.labels, np.intp), self.coef, self.intercept)

@@ -1,0 +1,1 @@
+"""Tables: what each column is, and how it becomes features."""
