@@ -7,8 +7,8 @@ READY := .venv/ready-$(EXTRAS)
 .PHONY: demo test lint
 
 demo: $(READY)
-	$(BIN)/jccopt compare small-wine
-	$(BIN)/jccopt solve small-wine --config examples/highs.toml
+	$(BIN)/jccopt compare examples/cleveland.csv --target disease --sample 120
+	$(BIN)/jccopt compare examples/cleveland.csv --target disease --time-limit 30
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2

@@ -10,6 +10,12 @@ SUITES = {
     "small": "exact",
     "fresh": "exact",
     "hard": "exact",
+    "overlap": "release",
+    "starts": "release",
+    "bounds": "bounds",
+    "other_bounds": "bounds",
+    "incumbents": "bounds",
+    "attack": "bounds",
     "formulations": "exact",
     "svm": "convex",
     "scale": "convex",
@@ -31,6 +37,7 @@ parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc_
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; all by default")
 parser.add_argument("--seed", type=int, default=0, help="of the fresh instances")
 parser.add_argument("--data", type=Path, help="a folder of public tables, for the suites that use them")
+parser.add_argument("--release", type=Path, help="a checkout of release 0.1.0, for the suites that time it")
 parser.add_argument("--tables", nargs="+", metavar="NAME", help="only these of the public tables")
 parser.add_argument("--models", nargs="+", metavar="NAME", help="only these pipelines, in the suite estimators")
 arguments = parser.parse_args()

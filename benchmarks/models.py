@@ -21,7 +21,7 @@ from benchmarks.tables import chosen_tables
 from jccopt import JCCClassifier, evaluate, make_model
 from jccopt.datasets import make_counts, make_planted
 from jccopt.estimators.pipelines import RECIPES
-from jccopt.estimators.preprocessing import quietly
+from jccopt.tables.encoding import quietly
 
 
 def folds(table, seed):

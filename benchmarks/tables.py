@@ -8,6 +8,7 @@ import pandas as pd
 from jccopt.io.tables import read_table
 
 SUPPORT_LEAKS = "death d.time slos sfdm2 charges totcst totmcst avtisst dnr dnrday surv2m surv6m prg2m prg6m sps aps"
+VITAL_SIGNS = "age meanbp wblc hrt resp temp pafi crea sod scoma"
 
 
 class Table(NamedTuple):
@@ -53,6 +54,19 @@ def splice(data):
 def support2(data):
     table = read_table(data / "support2/support2.csv", drop=["unnamed 0", *SUPPORT_LEAKS.split()])
     return _split(table, "hospdead", lambda y: y == 1)
+
+
+def vitals(data):
+    features, outcome, _ = support2(data)
+    return Table(features[VITAL_SIGNS.split()], outcome)
+
+
+def pima(data):
+    return _split(read_table(data / "r_packages/pima.csv"), "type", lambda y: y == "Yes")
+
+
+def gbsg(data):
+    return _split(read_table(data / "r_packages/gbsg.csv", drop=["pid", "rfstime"]), "status", lambda y: y == 1)
 
 
 def diabetes(data):
