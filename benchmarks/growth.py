@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.common import header, in_own_process, row
 from jccopt import make_model
-from jccopt.estimators.pipelines import RECIPES
+from jccopt.models.registry import RECIPES
 from jccopt.tables.encoding import quietly
 
 SHAPES = ((1000, 20), (10_000, 20), (1000, 200))

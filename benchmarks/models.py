@@ -20,7 +20,7 @@ from benchmarks.common import header, in_own_process, row, timed
 from benchmarks.tables import chosen_tables
 from jccopt import JCCClassifier, evaluate, make_model
 from jccopt.datasets import make_counts, make_planted
-from jccopt.estimators.pipelines import RECIPES
+from jccopt.models.registry import RECIPES
 from jccopt.tables.encoding import quietly
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jccopt.io.tables import read_table
+from jccopt.tables.reading.reader import read_table
 
 SUPPORT_LEAKS = "death d.time slos sfdm2 charges totcst totmcst avtisst dnr dnrday surv2m surv6m prg2m prg6m sps aps"
 VITAL_SIGNS = "age meanbp wblc hrt resp temp pafi crea sod scoma"

@@ -75,7 +75,7 @@ def compare(
 
 
 def _each_compared(problems: list[Any], settings: dict[str, Any]) -> Iterator["Comparison"]:
-    from jccopt.algorithms.workers import is_on_cluster
+    from jccopt.runtime.workers import is_on_cluster
     from jccopt.studies.comparison import compare, compare_many
 
     if is_on_cluster() and len(problems) > 1:

@@ -105,15 +105,17 @@ def evaluate(
 def _pipelines(names: list[str], settings: dict[str, Any], keep: list[str], seed: int | None) -> dict[str, Any]:
     """A setting goes to each model that has it."""
     from jccopt.core.checks import choice
-    from jccopt.estimators.pipelines import make_model
+    from jccopt.models.pipeline import make_model
 
     pipelines = {name: make_model(name, keep=keep, random_state=seed) for name in names}
     for setting in settings:
         choice(
-            "setting of these models", setting, {name for each in pipelines.values() for name in each[-1].get_params()}
+            "setting of these models",
+            setting,
+            {name for each in pipelines.values() for name in each.classifier.get_params()},
         )
     for each in pipelines.values():
-        each[-1].set_params(**{name: settings[name] for name in settings.keys() & each[-1].get_params()})
+        each.classifier.set_params(**{name: settings[name] for name in settings.keys() & each.classifier.get_params()})
     return pipelines
 
 
@@ -126,7 +128,7 @@ def _read(path: Path, flags: dict[str, Any], with_features: bool = True) -> tupl
 
 
 def _read_for_saved(model: Any, path: Path, flags: dict[str, Any]) -> tuple["pd.DataFrame", Any, dict[str, Any]]:
-    from jccopt.io.files import reading
+    from jccopt.core.files import reading
 
     origin = model.origin_
     if len(model.classes_) > 2:
@@ -137,7 +139,7 @@ def _read_for_saved(model: Any, path: Path, flags: dict[str, Any]) -> tuple["pd.
         "no_header": flags["no_header"] or bool(origin and origin.n_unnamed_columns),
         "missing": [*(flags["missing"] or ()), *(origin.missing if origin else ())],
     }
-    features, _ = read_as_in_training(model[0].encoding_, origin, path, flags["missing"], flags["no_header"])
+    features, _ = read_as_in_training(model.encoding_, origin, path, flags["missing"], flags["no_header"])
     with reading(path):
-        model[0].transform(features)  # to refuse a bad table as bad input, and to count unseen categories
+        model.preprocessor.transform(features)  # to refuse a bad table as bad input, and to count unseen categories
     return features, *_read(path, flags | own, with_features=False)[1:]

@@ -25,7 +25,7 @@ def explain(
     from dataclasses import asdict
 
     from jccopt.core.checks import integer
-    from jccopt.io.files import reading
+    from jccopt.core.files import reading
     from jccopt.io.models import load_model
     from jccopt.tables.encoding import quietly
 
@@ -34,7 +34,7 @@ def explain(
     pipeline, explanations = load_model(model), {}
     description = None if rows else pipeline.explain()
     if table is not None:
-        patients, _ = read_as_in_training(pipeline[0].encoding_, pipeline.origin_, table, missing, no_header)
+        patients, _ = read_as_in_training(pipeline.encoding_, pipeline.origin_, table, missing, no_header)
         with reading(table):
             if rows:
                 chosen = [integer("--row, which counts from 0,", row, 0, len(patients) - 1) for row in rows]

@@ -42,10 +42,10 @@ def fit(
     given = dict(locals())
     from dataclasses import asdict
 
-    from jccopt.algorithms.workers import on_cluster
-    from jccopt.estimators.pipelines import make_model
     from jccopt.io.files import check_output
     from jccopt.io.models import check_can_be_saved, save_model
+    from jccopt.models.pipeline import make_model
+    from jccopt.runtime.workers import on_cluster
 
     check_can_be_saved(model, include_training_data)
     chosen = model_settings(settings) | o.given(
@@ -71,7 +71,7 @@ def fit(
     pipeline.origin_ = flags.origin(features, outcome, positives)
     save_model(pipeline, output, include_training_data)
 
-    for line in pipeline[0].report():
+    for line in pipeline.preprocessor.report():
         say(line)
     description = pipeline.explain()
     if json:

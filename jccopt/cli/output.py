@@ -13,7 +13,7 @@ from jccopt.core.errors import InputError
 from jccopt.core.text import aligned, number, printable
 
 if TYPE_CHECKING:
-    from jccopt.core.monitor import Progress
+    from jccopt.core.result import Progress
 
 _CLEAR_LINE = "\r\x1b[K"
 

@@ -31,7 +31,8 @@ def predict(
     """Give each row of a table its risk, or its score under the result of a solve, in order."""
     import pandas as pd
 
-    from jccopt.io.files import check_output, is_result, read_json_object, reading
+    from jccopt.core.files import reading
+    from jccopt.io.files import check_output, is_result, read_json_object
     from jccopt.io.table_writer import check_table_name, inert_table, write_table
 
     with reading(model):
@@ -51,7 +52,7 @@ def predict(
 
 
 def _apply_model(path: Path, table: Path, threshold: float | None, reading_flags: dict[str, Any]) -> Predictions:
-    from jccopt.io.files import reading
+    from jccopt.core.files import reading
     from jccopt.io.models import load_model
 
     pipeline = load_model(path)
@@ -60,7 +61,7 @@ def _apply_model(path: Path, table: Path, threshold: float | None, reading_flags
         pipeline.check_threshold()
         if len(pipeline.classes_) > 2:
             raise InputError("A threshold applies to a model of two classes.")
-    rows, carried = read_as_in_training(pipeline[0].encoding_, pipeline.origin_, table, **reading_flags)
+    rows, carried = read_as_in_training(pipeline.encoding_, pipeline.origin_, table, **reading_flags)
     with reading(table):
         predictions = pipeline.predict_table(rows)
     if "risk" not in predictions:
@@ -71,7 +72,7 @@ def _apply_model(path: Path, table: Path, threshold: float | None, reading_flags
 def _apply_result(path: Path, table: Path, threshold: float | None, reading_flags: dict[str, Any]) -> Predictions:
     import pandas as pd
 
-    from jccopt.io.files import reading
+    from jccopt.core.files import reading
     from jccopt.io.results import load_result
     from jccopt.tables.columns import NumberColumn
     from jccopt.tables.encoding import TableEncoding

@@ -43,7 +43,7 @@ def load_problem(source: str, configured: Mapping[str, Any], flags: Mapping[str,
 def _table_problem(path: str, flags: Mapping[str, Any], settings: dict[str, Any]) -> "JCCProblem":
     from dataclasses import replace
 
-    from jccopt.io.files import reading
+    from jccopt.core.files import reading
     from jccopt.tables.problems import StandardisedFeatures, table_problem
 
     table = TableFlags.among(flags)

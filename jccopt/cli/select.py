@@ -30,8 +30,8 @@ def select(
     given = dict(locals())
     import warnings
 
-    from jccopt.estimators.hsic import HSICLasso
-    from jccopt.estimators.preprocessing import TablePreprocessor
+    from jccopt.models.hsic.estimator import HSICLasso
+    from jccopt.tables.preprocessing import TablePreprocessor
     from jccopt.tables.target import class_labels
 
     check_report(report, table)
@@ -45,7 +45,7 @@ def select(
         labels = (outcome if outcome.dtype == float and outcome.notna().all() else class_labels(outcome)).to_numpy()
     prepare = TablePreprocessor("filled columns", keep or ())
     with status_line(), warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
-        selector.fit(prepare.fit_transform(features), labels)
+        selector.fit(prepare.fit_transform(features), labels, sources=prepare.encoding_.sources)
     for line in [*prepare.report(), *(str(each.message) for each in remarks or ())]:
         say(line)
     chosen = selector.summary()

@@ -16,7 +16,7 @@ def study(
     n_jobs: o.NJobs = None,
 ) -> None:
     """Run the experiments of a study, and print their results as Markdown."""
-    from jccopt.algorithms.workers import on_cluster
+    from jccopt.runtime.workers import on_cluster
     from jccopt.studies.study import run_study
 
     with on_cluster(cluster), status_line():

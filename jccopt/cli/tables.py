@@ -39,9 +39,9 @@ class TableFlags:
         self, path: str | Path, roles: Mapping[str, str], with_features: bool = True
     ) -> tuple["pd.DataFrame", "pd.Series", dict[str, "pd.Series"]]:
         """Also the column of each role, dropped or not. Only that of `by` may be a feature as well."""
-        from jccopt.core.labels import find_columns
-        from jccopt.io.files import reading
-        from jccopt.io.tables import read_named_cells, typed_columns
+        from jccopt.core.files import reading
+        from jccopt.tables.labels import find_columns
+        from jccopt.tables.reading.reader import read_named_cells, typed_columns
 
         with reading(path):
             cells = read_named_cells(Path(path), header=not self.no_header)
@@ -112,9 +112,9 @@ def read_as_in_training(
     carried: Sequence[str] = (),
 ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     """The model's columns, read as they were in training, and the `carried` ones as they are written."""
-    from jccopt.core.labels import find_columns
-    from jccopt.io.files import reading
-    from jccopt.io.tables import read_named_cells, typed_columns, verbatim_columns
+    from jccopt.core.files import reading
+    from jccopt.tables.labels import find_columns
+    from jccopt.tables.reading.reader import read_named_cells, typed_columns, verbatim_columns
 
     used = encoding.used_columns
     width = origin and origin.n_unnamed_columns

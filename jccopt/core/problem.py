@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints, Matrix
+from jccopt.core.constraints import Constraints
 from jccopt.core.errors import InputError, unknown
 from jccopt.core.svm import SVMProblem
 
@@ -165,9 +166,13 @@ class JCCProblem:
         return self.rows.shape[1]
 
     @cached_property
+    def constraints(self) -> Constraints:
+        return Constraints(np.full(self.n_clusters, self.l1_budget))
+
+    @property
     def budgets(self) -> Floats:
         """The L1 budget of each cluster."""
-        return np.full(self.n_clusters, self.l1_budget)
+        return self.constraints.budgets
 
     @cached_property
     def signs(self) -> Floats:
@@ -199,7 +204,7 @@ class JCCProblem:
         return given.astype(np.intp)
 
     def objective(self, labels: ArrayLike, coef: ArrayLike, intercept: ArrayLike) -> float:
-        """The objective of anyone's solution. `is_feasible` tells whether it keeps the budgets."""
+        """The objective of anyone's solution. `constraints.violations` tells whether it is feasible."""
         return self.terms(labels, coef, intercept).total
 
     def terms(self, labels: ArrayLike, coef: ArrayLike, intercept: ArrayLike) -> Terms:
@@ -216,9 +221,6 @@ class JCCProblem:
             negative_loss=self.negative_weight * float(np.maximum(0.0, 1.0 + scores[self.n_positives :]).sum()),
             cohesion=self.cohesion_term(labels),
         )
-
-    def is_feasible(self, coef: ArrayLike) -> bool:
-        return bool((np.abs(coef).sum(axis=1) <= self.budgets * (1 + 1e-9) + 1e-12).all())
 
     @cached_property
     def _centred_positives(self) -> tuple[Matrix, Floats]:

@@ -10,8 +10,15 @@ from jccopt.core import checks, routing
 from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.errors import InputError, SolverError
 from jccopt.core.gap import is_closed, relative_gap
-from jccopt.core.monitor import Progress
 from jccopt.core.problem import JCCProblem, Outline, Solution, Terms
+
+
+class Progress(NamedTuple):
+    """The best objective and the proved bound at one moment; None where there is none yet."""
+
+    seconds: float
+    objective: float | None
+    lower_bound: float | None
 
 
 class Round(NamedTuple):
@@ -50,8 +57,8 @@ class Result:
     def __post_init__(self) -> None:
         if self.problem is None:
             return
-        if self.solution is not None and not self.problem.is_feasible(self.solution.coef):
-            raise SolverError(f"The answer of {self.solver} exceeds an L1 budget.")
+        if self.solution is not None and (violations := self.problem.constraints.violations(self.solution.coef)):
+            raise SolverError(f"The answer of {self.solver} is not feasible. {violations[0]}")
         terms = None if self.solution is None else self.problem.terms(*self.solution)
         vars(self).update(outline=self.problem.outline, terms=terms)
 
@@ -108,10 +115,13 @@ class Result:
             raise InputError(f"This result has no solution to predict with: its status is {self.status}.")
         _, coef, intercept = self.solution
         features = self._features(rows)
-        clusters = routing.route(features, coef, intercept, self.outline.columns(self.routing_features))
-        scores = (features @ coef.T + intercept)[np.arange(clusters.size), clusters]
-        prior = np.log(self.outline.n_positives / self.outline.n_negatives)
-        return clusters, np.where(clusters == routing.NO_CLUSTER, prior, scores)
+        candidates = np.flatnonzero(routing.routable(coef, intercept))
+        if not candidates.size:
+            prior = np.log(self.outline.n_positives / self.outline.n_negatives)
+            return np.full(features.shape[0], routing.NO_CLUSTER), np.full(features.shape[0], prior)
+        weights = routing.projection_weights(coef[candidates], self.outline.columns(self.routing_features))
+        clusters = candidates[routing.route(features, weights)]
+        return clusters, routing.own_scores(features @ coef.T + intercept, clusters)
 
     def _features(self, rows: Any) -> Matrix:
         outline = self.outline

@@ -1,4 +1,4 @@
-"""Algorithm 3: which cluster's classifier judges a new sample."""
+"""Which cluster's classifier judges a new sample."""
 
 import numpy as np
 
@@ -17,16 +17,18 @@ def routable(coef: Floats, intercept: Floats) -> np.ndarray:
     return ~(is_flat(coef) & (intercept < 0))
 
 
-def projections(rows: Matrix, coef: Floats, routing_features: Ints) -> Floats:
-    """x_C·β_C of each row for each cluster: the routing features C alone, and no intercept."""
-    routing_coef = np.zeros_like(coef)
-    routing_coef[:, routing_features] = coef[:, routing_features]
-    return rows @ routing_coef.T
+def projection_weights(coef: Floats, routing_features: Ints) -> Floats:
+    """Algorithm 3 routes by x_C·β_C: the weights of the routing features C alone, and no intercept."""
+    weights = np.zeros_like(coef)
+    weights[:, routing_features] = coef[:, routing_features]
+    return weights
 
 
-def route(rows: Matrix, coef: Floats, intercept: Floats, routing_features: Ints) -> Ints:
-    """The cluster with the largest projection for each row, or NO_CLUSTER if none takes samples."""
-    candidates = np.flatnonzero(routable(coef, intercept))
-    if not candidates.size:
-        return np.full(rows.shape[0], NO_CLUSTER)
-    return candidates[projections(rows, coef[candidates], routing_features).argmax(axis=1)]
+def route(rows: Matrix, weights: Floats, offsets: Floats | float = 0.0) -> Ints:
+    """For each row, the cluster whose routing weights and offset score it highest."""
+    return (rows @ weights.T + offsets).argmax(axis=1)
+
+
+def own_scores(scores: Floats, clusters: Ints) -> Floats:
+    """Of each row's scores in all clusters, the one in its own."""
+    return scores[np.arange(clusters.size), clusters]

@@ -1,4 +1,4 @@
-"""Standardising columns."""
+"""Standardising columns. scikit-learn's scaler would add a second of loading to every solve of a table."""
 
 from typing import Any
 

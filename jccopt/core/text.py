@@ -21,7 +21,7 @@ def aligned(rows: Iterable[Sequence[object]], left: Sequence[int] = (0,), indent
     return "\n".join((indent + line).rstrip() for line in lines)
 
 
-class Told:
+class Summary:
     """Something that is shown as titled tables and remarks, in a terminal and in a report alike."""
 
     def tables(self) -> dict[str, list[list[str]]]:

@@ -12,9 +12,7 @@ import pandas as pd
 import pyarrow.compute as pc
 from scipy import sparse
 
-from jccopt.algorithms.held_out import progress
 from jccopt.core import checks
-from jccopt.core.dates import parse_dates
 from jccopt.core.errors import InputError
 from jccopt.ehr import columns as listing
 from jccopt.ehr.cohort import choose_cohort
@@ -26,6 +24,8 @@ from jccopt.ehr.records import ALWAYS, NEVER, Records
 from jccopt.ehr.spec import Spec, load_spec
 from jccopt.ehr.summaries import History, block_edges, history_of, summarise
 from jccopt.io.table_writer import write_table
+from jccopt.runtime.monitor import log_progress
+from jccopt.tables.dates import parse_dates
 
 PIECE_CELLS = 30_000_000
 YEAR = 365.2425
@@ -107,7 +107,7 @@ def build_features(
 
     parts, first_day, n_dropped = [], edges[-1].copy(), 0
     for history in _histories(records, families, chosen, target):
-        progress(f"Summarising {history.source}")
+        log_progress(f"Summarising {history.source}")
         if history.summaries != ["static"]:
             np.minimum.at(first_day, history.patient, history.day)
         for part in summarise(history, edges):

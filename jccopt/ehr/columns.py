@@ -9,10 +9,11 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import sparse
 
-from jccopt.algorithms.stored import STRICT
 from jccopt.core.errors import InputError
+from jccopt.core.files import reading
 from jccopt.ehr.summaries import BLOCKS, Summarised
-from jccopt.io.files import read_json_object, reading, validated, write_text
+from jccopt.io.files import read_json_object, validated, write_text
+from jccopt.tables.stored import STRICT
 
 MOST_FEATURES = 100_000
 _WORDING = {

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jccopt.core.labels import fold
+from jccopt.core.files import reading
 from jccopt.ehr.records import Events
-from jccopt.io.files import reading
-from jccopt.io.tables import read_named_cells, verbatim_columns
+from jccopt.tables.labels import fold
+from jccopt.tables.reading.reader import read_named_cells, verbatim_columns
 
 
 class Families(NamedTuple):

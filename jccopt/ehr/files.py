@@ -18,9 +18,9 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from jccopt.core.errors import InputError
-from jccopt.core.labels import find_columns, fold
-from jccopt.io.files import ENCODING, reading
-from jccopt.io.table_layout import SAMPLE_ROWS, find_separator, find_start
+from jccopt.core.files import ENCODING, reading
+from jccopt.tables.labels import find_columns, fold
+from jccopt.tables.reading.layout import SAMPLE_ROWS, find_separator, find_start
 
 BATCH_ROWS = 1_000_000
 HEAD_CHARACTERS = 500_000

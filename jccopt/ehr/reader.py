@@ -11,17 +11,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jccopt.algorithms.held_out import progress
-from jccopt.core.dates import TIME_OF_DAY, parse_dates
 from jccopt.core.errors import InputError
-from jccopt.core.labels import is_missing_marker
+from jccopt.core.files import reading
 from jccopt.core.text import counted
 from jccopt.ehr.files import Relation, database, exists, find_files, literal
 from jccopt.ehr.records import ALWAYS, NEVER, Events, Records, wildcard_pattern
 from jccopt.ehr.spec import Patients, Source, Spec
-from jccopt.io.files import reading
-from jccopt.io.table_values import parse_column, parse_measurements
-from jccopt.solvers.threads import on_threads
+from jccopt.runtime.monitor import log_progress
+from jccopt.runtime.threads import on_threads
+from jccopt.tables.dates import TIME_OF_DAY, parse_dates
+from jccopt.tables.labels import is_missing_marker
+from jccopt.tables.reading.values import parse_column, parse_measurements
 
 MOST_EVENTS = 1_000_000_000
 _NULLS = ("NULL", "null", "NA", "N/A", "NaN")  # as identifiers; NA can well be a code
@@ -102,7 +102,7 @@ class _Reader:
                 raise InputError(
                     f"There are over {MOST_EVENTS:,} events; narrow them with `where`, or split the patients."
                 )
-            progress(f"Read {self._n_events:,} events")
+            log_progress(f"Read {self._n_events:,} events")
             for name, column in zip(
                 selected, on_threads(partial(self._encoded, batch, words), [*selected], 2), strict=True
             ):

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from jccopt.core.labels import fold
 from jccopt.ehr.spec import Match, Source, Spec
+from jccopt.tables.labels import fold
 
 NEVER = 10**8  # a day after every date; days count from 1970
 ALWAYS = -NEVER  # the day of a static fact

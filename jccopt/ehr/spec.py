@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
-from jccopt.algorithms.stored import STRICT
 from jccopt.core import checks
+from jccopt.core.files import reading
 from jccopt.io.config import read_toml
-from jccopt.io.files import reading, validated
+from jccopt.io.files import validated
+from jccopt.tables.stored import STRICT
 
 
 def _as_texts(value: Any) -> Any:

@@ -4,9 +4,9 @@ from datetime import date
 
 import numpy as np
 
-from jccopt.core.dates import add_months
 from jccopt.ehr.records import ALWAYS
 from jccopt.ehr.spec import Outcome
+from jccopt.tables.dates import add_months
 
 
 def day_of(when: date | str) -> int:

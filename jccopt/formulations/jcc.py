@@ -129,16 +129,11 @@ def _add_pairs(model: pyo.ConcreteModel, is_strong: bool) -> None:
     )
 
 
-def twin_clusters(problem: JCCProblem) -> list[list[int]]:
-    """The groups of clusters that share a budget, and so can be exchanged."""
-    return [np.flatnonzero(problem.budgets == budget).tolist() for budget in np.unique(problem.budgets)]
-
-
 def _add_symmetry_breaking(model: pyo.ConcreteModel, problem: JCCProblem) -> list[int]:
     """Number twin clusters by their first member among a few positives that are hard to fit."""
     order = _hard_positives(problem, 3 * problem.n_clusters)
     model.first_member = pyo.ConstraintList()
-    for twins in twin_clusters(problem):
+    for twins in problem.constraints.interchangeable:
         for earlier, later in pairwise(twins):
             for rank, i in enumerate(order):
                 model.first_member.add(model.assign[i, later] <= sum(model.assign[k, earlier] for k in order[:rank]))

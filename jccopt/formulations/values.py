@@ -7,7 +7,6 @@ import numpy as np
 import pyomo.environ as pyo
 
 from jccopt.core.problem import Solution
-from jccopt.formulations.jcc import twin_clusters
 
 TOLERANCE = 1e-6
 
@@ -90,6 +89,6 @@ def in_declared_order(model: pyo.ConcreteModel, solution: Solution) -> Solution:
     problem, order = model.declaration.problem, model.declaration.order
     ranked = [*solution.labels[order].tolist(), *range(problem.n_clusters)]
     source = np.arange(problem.n_clusters)
-    for twins in twin_clusters(problem):
+    for twins in problem.constraints.interchangeable:
         source[twins] = sorted(twins, key=ranked.index)
     return Solution(np.argsort(source)[solution.labels], solution.coef[source], solution.intercept[source])

@@ -6,9 +6,9 @@ from typing import Any
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError
+from jccopt.core.files import ENCODING, reading
 from jccopt.core.problem import SETTINGS
 from jccopt.core.settings import ACCSettings, ExactSettings
-from jccopt.io.files import ENCODING, reading
 
 KEYS = {"problem": SETTINGS, "exact": ExactSettings.names(), "acc": ACCSettings.names(), "parallel": ("cluster",)}
 

@@ -9,21 +9,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from jccopt.core.errors import InputError, alternatives
-
-ENCODING = "utf-8-sig"
-
-
-@contextmanager
-def reading(path: str | Path) -> Iterator[None]:
-    """Put the file's name before whatever goes wrong inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: The file is not UTF-8 text; save it with that encoding.") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}.") from None
+from jccopt.core.files import ENCODING, reading
 
 
 def read_json_object(path: str | Path) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from typing import Any
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError, unknown
+from jccopt.core.files import reading
 from jccopt.core.problem import SETTINGS, JCCProblem
 from jccopt.datasets import bundled_instances
-from jccopt.io.files import check_format, is_result, read_json_object, reading, write_text
+from jccopt.io.files import check_format, is_result, read_json_object, write_text
 
 FORMAT = 1
 REQUIRED = ("format", *SETTINGS, "positives", "negatives")

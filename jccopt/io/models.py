@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Union
 
 import numpy as np
 import pandas as pd
@@ -10,22 +10,20 @@ from pydantic import BaseModel, Field
 from sklearn.utils.validation import check_is_fitted
 
 from jccopt import __version__
-from jccopt.algorithms.klrt import KLRTRisk
-from jccopt.algorithms.linear_risk import LinearRisk
-from jccopt.algorithms.moments import MomentRisk
-from jccopt.algorithms.paths.model import Paths
-from jccopt.algorithms.paths.tree import Tree
-from jccopt.algorithms.stored import STRICT
 from jccopt.core import checks
 from jccopt.core.errors import InputError, require
-from jccopt.estimators.pipelines import RECIPES, RiskPipeline, make_model
-from jccopt.io.files import check_format, is_result, read_json_object, reading, validated, write_text
+from jccopt.core.files import reading
+from jccopt.io.files import check_format, is_result, read_json_object, validated, write_text
+from jccopt.models.pipeline import RiskPipeline, make_model
+from jccopt.models.registry import RECIPES, fitted_kinds
 from jccopt.tables.columns import Column
 from jccopt.tables.encoding import TableEncoding
 from jccopt.tables.origin import TableOrigin
+from jccopt.tables.stored import STRICT
 
 FORMAT = 1
 Label = bool | int | float | str
+AnyFitted: Any = Union[*fitted_kinds()]
 
 
 class ModelFile(BaseModel):
@@ -39,17 +37,17 @@ class ModelFile(BaseModel):
     pos_label: Label
     threshold: float = Field(ge=0, le=1)
     columns: list[Annotated[Column, Field(discriminator="kind")]]
-    fitted: Annotated[LinearRisk | KLRTRisk | Paths | Tree | MomentRisk, Field(discriminator="kind")]
+    fitted: Annotated[AnyFitted, Field(discriminator="kind")]
 
 
 def check_can_be_saved(name: str, include_training_data: bool) -> None:
     recipe = RECIPES[checks.choice("model", name, RECIPES)]
-    if not recipe.can_be_saved:
-        savable = ", ".join(each for each in RECIPES if RECIPES[each].can_be_saved)
+    if recipe.fitted is None:
+        savable = ", ".join(other for other in RECIPES if RECIPES[other].fitted is not None)
         raise InputError(
             f"{name} cannot be saved; compare it with `jccopt evaluate --model {name}`. These can: {savable}."
         )
-    if recipe.holds_rows and not include_training_data:
+    if recipe.fitted.holds_rows and not include_training_data:
         raise InputError(
             f"{name} predicts from its training rows, so its file would hold patient data. "
             "Pass --include-training-data (include_training_data=True) to write it, and guard it like the table."
@@ -62,10 +60,13 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
         raise InputError("Only a pipeline from make_model can be saved.")
     check_can_be_saved(model.name, include_training_data)
     check_is_fitted(model)
-    if getattr(getattr(model[-1], "model_", None), "kind", None) != RECIPES[model.name].kind:
+    fitted = model.model_
+    if fitted is None or type(fitted) is not RECIPES[model.name].fitted:
         raise InputError(f"With these settings {model.name} cannot be saved; compare it with `jccopt evaluate`.")
     defaults = RECIPES[model.name].build().get_params()
-    changed = {name: value for name, value in model[-1].get_params().items() if repr(value) != repr(defaults.get(name))}
+    changed = {
+        name: value for name, value in model.classifier.get_params().items() if repr(value) != repr(defaults.get(name))
+    }
     classes = model.classes_.tolist()
     content = ModelFile(
         format=FORMAT,
@@ -77,14 +78,16 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
                 default=lambda value: np.asarray(value).tolist() if np.iterable(value) or np.isscalar(value) else None,
             )
         ),
-        origin=getattr(model, "origin_", None),
+        origin=model.origin_,
         classes=classes,
         pos_label=classes[classes.index(model.pos_label_)],
         threshold=model.threshold_,
-        columns=model[0].encoding_.columns,
-        fitted=model[-1].model_,
+        columns=model.encoding_.columns,
+        fitted=fitted,
     )
-    write_text(path, _laid_out(content.model_dump()) + "\n", private=RECIPES[model.name].is_private)
+    # Indented, a file of training rows would have a line for each cell.
+    text = content.model_dump_json(indent=None if fitted.holds_rows else 2)
+    write_text(path, text + "\n", private=fitted.is_private)
 
 
 def load_model(path: str | Path) -> RiskPipeline:
@@ -104,38 +107,22 @@ def load_model(path: str | Path) -> RiskPipeline:
 
 def _pipeline(content: ModelFile) -> RiskPipeline:
     model = make_model(content.model)
-    prepare, classifier = model[0], model[-1]
-    classifier.set_params(
-        **{name: content.settings[name] for name in content.settings.keys() & classifier.get_params()}
-    )
-    prepare.encoding_ = TableEncoding(content.columns, prepare.output)
-    require(content.fitted.kind == RECIPES[content.model].kind, "name and weights")
-    require(content.fitted.is_used.size == len(prepare.encoding_.sources) > 0, "columns and weights")
-    require(len({column.name for column in content.columns}) == len(content.columns), "column names")
+    classifier = model.classifier
+    known_settings = content.settings.keys() & classifier.get_params()
+    classifier.set_params(**{name: content.settings[name] for name in known_settings})
+    model.preprocessor.encoding_ = TableEncoding(content.columns, model.preprocessor.output)
+    features = model.encoding_.sources.features
     classes = pd.Series(content.classes).to_numpy()
-    require(
-        content.pos_label in content.classes
-        and len(set(classes)) == getattr(content.fitted, "n_classes", 2) == classes.size,
-        "classes",
-    )
-    classifier.model_, classifier.classes_ = content.fitted, classes
-    classifier.feature_names_in_, classifier.n_features_in_ = (
-        prepare.get_feature_names_out(),
-        len(prepare.encoding_.sources),
-    )
-    model.pos_label_ = classifier.pos_label_ = classes[content.classes.index(content.pos_label)]
-    model.threshold_, model.origin_ = content.threshold, content.origin
+
+    require(type(content.fitted) is RECIPES[content.model].fitted, "name and weights")
+    require(content.fitted.is_used.size == len(features) > 0, "columns and weights")
+    require(len({column.name for column in content.columns}) == len(content.columns), "column names")
+    require(content.pos_label in content.classes, "classes")
+    require(len(set(classes)) == content.fitted.n_classes == classes.size, "classes")
+
+    model.pos_label_ = classes[content.classes.index(content.pos_label)]
+    classifier.restore(content.fitted, classes, model.pos_label_, features)
+    model.origin_ = content.origin
+    model.threshold_ = content.threshold
     model.threshold = content.threshold if 0 < content.threshold < 1 else None
     return model
-
-
-def _laid_out(value: Any, indent: str = "") -> str:
-    """JSON with one line for each list of plain values, and for each object that holds nothing deeper."""
-    children = list(value.values()) if isinstance(value, dict) else value[:1] if isinstance(value, list) else []
-    if not any(isinstance(child, dict | list) for child in children):
-        return json.dumps(value, allow_nan=False, ensure_ascii=False)
-    inner = indent + "  "
-    if isinstance(value, list):
-        return "[\n" + ",\n".join(inner + _laid_out(child, inner) for child in value) + f"\n{indent}]"
-    lines = (f"{inner}{json.dumps(key)}: {_laid_out(child, inner)}" for key, child in value.items())
-    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"

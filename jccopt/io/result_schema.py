@@ -5,15 +5,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from jccopt.algorithms.stored import STRICT, Grid, Vector
 from jccopt.core.errors import require
-from jccopt.core.monitor import Progress
 from jccopt.core.problem import SETTINGS, TERMS, Outline, Solution, Terms
-from jccopt.core.result import Result, Round, cluster_notes
+from jccopt.core.result import Progress, Result, Round, cluster_notes
 from jccopt.tables.columns import Column
 from jccopt.tables.encoding import TableEncoding
 from jccopt.tables.origin import TableOrigin
 from jccopt.tables.problems import StandardisedFeatures
+from jccopt.tables.stored import STRICT, Grid, Vector
 
 
 class StoredPreprocessing(BaseModel):
@@ -25,8 +24,8 @@ class StoredPreprocessing(BaseModel):
 
     def restored(self, feature_names: list[str] | None) -> StandardisedFeatures:
         encoding = TableEncoding(self.columns)
-        require(list(encoding.sources) == feature_names, "columns and features")
-        require(self.centre.size == self.scale.size == len(encoding.sources), "columns and scales")
+        require(encoding.sources.features == feature_names, "columns and features")
+        require(self.centre.size == self.scale.size == len(encoding.sources.features), "columns and scales")
         require((self.scale > 0).all(), "scales")
         return StandardisedFeatures(encoding, self.centre, self.scale, self.origin)
 

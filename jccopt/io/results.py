@@ -7,8 +7,9 @@ from typing import Any
 
 from jccopt import __version__
 from jccopt.core.errors import InputError
+from jccopt.core.files import reading
 from jccopt.core.result import Result
-from jccopt.io.files import check_format, is_result, read_json_object, reading, validated, write_text
+from jccopt.io.files import check_format, is_result, read_json_object, validated, write_text
 
 FORMAT = 1
 

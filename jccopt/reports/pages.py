@@ -73,8 +73,8 @@ def _drawn(plot: Callable[..., Any]) -> str:
 def _chapter(result: Any) -> Chapter:
     if isinstance(result, Comparison):
         return _comparison(result)
-    from jccopt.estimators.hsic import HSICLasso
-    from jccopt.estimators.pipelines import RiskPipeline
+    from jccopt.models.hsic.estimator import HSICLasso
+    from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Evaluation
 
     kinds: dict[type, Callable[[Any], Chapter]] = {Evaluation: _evaluation, RiskPipeline: _model, HSICLasso: _selection}
@@ -122,7 +122,9 @@ def _model(model: Any) -> Chapter:
     described, used = model.explain(), model.used_columns_
     clusters = getattr(described, "clusters", [])
     found = f"finds {len(clusters)} subgroups among the positives, and " if len(clusters) > 1 else ""
-    conclusion = f"The {model.name} model {found}uses {len(used):,} of {counted(model[0].n_features_in_, 'column')}."
+    conclusion = (
+        f"The {model.name} model {found}uses {len(used):,} of {counted(model.preprocessor.n_features_in_, 'column')}."
+    )
     figures: dict[str, Callable[..., Any]] = {
         f"The heaviest weights of cluster {at}, and its profile."
         if len(clusters) > 1
@@ -132,7 +134,7 @@ def _model(model: Any) -> Chapter:
     }
     if len(getattr(described, "candidates", ())) > 1:
         figures["Clusters count if the folds agree on them."] = partial(plots.plot_stability, model)
-    settings = model[-1].get_params() | {"threshold": model.threshold_}
+    settings = model.classifier.get_params() | {"threshold": model.threshold_}
     summary = f"Positive class: {model.pos_label_}. Columns used: {listed(used, 5) or 'none'}."
     return Chapter(
         "Risk model",
@@ -140,7 +142,7 @@ def _model(model: Any) -> Chapter:
         summary,
         figures,
         described.tables(),
-        [*described.remarks(), *model[0].report()],
+        [*described.remarks(), *model.preprocessor.report()],
         settings,
     )
 

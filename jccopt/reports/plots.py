@@ -12,7 +12,7 @@ from jccopt.core.text import counted, printable
 from jccopt.studies.comparison import METHOD_NAMES, Comparison
 
 if TYPE_CHECKING:
-    from jccopt.estimators.hsic import HSICLasso
+    from jccopt.models.hsic.estimator import HSICLasso
     from jccopt.studies.results import Evaluation
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # told apart by the colour-blind too
@@ -81,7 +81,7 @@ def plot_calibration(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
 
 
 def plot_net_benefit(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
-    from jccopt.studies.metrics import THRESHOLDS
+    from jccopt.validation.measures import THRESHOLDS
 
     ax, share = _axes(ax, "Net benefit", "risk at which one acts", "net detections per patient"), evaluation.prevalence
     for (name, score), style in zip(evaluation.models.items(), _styles(), strict=False):

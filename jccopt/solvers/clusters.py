@@ -7,9 +7,9 @@ import numpy as np
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import SolverError
-from jccopt.core.monitor import Monitor
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.svm import SVMFit
+from jccopt.runtime.monitor import Monitor
 from jccopt.solvers.svm import SVMSolver
 
 REMEMBERED_VALUES = 2_000_000
@@ -48,7 +48,7 @@ class ClusterFitter:
         self.problem = problem
         self.solves = 0
         self._solver, self._monitor = solver or SVMSolver(), monitor or Monitor()
-        self._known: dict[tuple[float, bytes], SVMFit] = {}
+        self._known: dict[tuple[int, bytes], SVMFit] = {}
 
     def fit(self, labels: Ints, near: Sequence[SVMFit] | None = None) -> Fitted:
         """`near` holds fits of similar clusters to start from."""
@@ -63,7 +63,7 @@ class ClusterFitter:
     def fit_cluster(self, cluster: int, membership: np.ndarray, near: SVMFit | None = None) -> SVMFit:
         if self._monitor.stop_reason:
             raise Stopped
-        key = (self.problem.budgets[cluster], membership.tobytes())
+        key = (self.problem.constraints.kinds[cluster], membership.tobytes())
         if key not in self._known:
             if len(self._known) * 2 * self.problem.signs.size > REMEMBERED_VALUES:
                 del self._known[next(iter(self._known))]

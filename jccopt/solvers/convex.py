@@ -7,7 +7,6 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.reductions.solvers.defines import QP_SOLVERS, SOLVER_MAP_CONIC
 
 from jccopt.core.checks import Floats, dense
 from jccopt.core.errors import InputError, SolverError
@@ -32,15 +31,6 @@ _TIME_LIMIT = {
 }
 # CVXPY expands parameters to a tensor with a slice for each; past this, rebuilding is cheaper.
 MOST_PARAMETERS = 2000
-
-
-def installed_solvers() -> list[str]:
-    """The CVXPY solvers here that take a quadratic objective."""
-    return [
-        name.lower()
-        for name in cp.installed_solvers()
-        if name in QP_SOLVERS or cp.SOC in SOLVER_MAP_CONIC[name].SUPPORTED_CONSTRAINTS
-    ]
 
 
 def run(program: cp.Problem, solver: str, options: Mapping[str, Any], seconds: float) -> None:

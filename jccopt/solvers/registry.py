@@ -78,12 +78,22 @@ def resolve(name: str, program: str) -> str:
 def _other_solver(name: str, program: str, able: list[Solver]) -> str:
     names = ["auto", *(solver.name for solver in able)]
     if program == CONVEX:
-        from jccopt.solvers.convex import installed_solvers
-
-        names += [other for other in installed_solvers() if other not in SOLVERS]
+        names += [other for other in _cvxpy_solvers() if other not in SOLVERS]
     if name not in names:
         raise unknown("solver", name, names)
     return name
+
+
+def _cvxpy_solvers() -> list[str]:
+    """The CVXPY solvers here that take a quadratic objective."""
+    import cvxpy as cp  # slow to load, and needed only for a name that we do not know
+    from cvxpy.reductions.solvers.defines import QP_SOLVERS, SOLVER_MAP_CONIC
+
+    return [
+        name.lower()
+        for name in cp.installed_solvers()
+        if name in QP_SOLVERS or cp.SOC in SOLVER_MAP_CONIC[name].SUPPORTED_CONSTRAINTS
+    ]
 
 
 def licence_error(name: str) -> InputError:

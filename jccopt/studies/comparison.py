@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from jccopt.algorithms.acc import solve_acc
-from jccopt.algorithms.exact import solve_exact
-from jccopt.algorithms.workers import Workers
 from jccopt.core import checks
 from jccopt.core.checks import Ints
 from jccopt.core.gap import FLOOR, is_closed
-from jccopt.core.monitor import Progress, ProgressCallback
 from jccopt.core.problem import TERMS, JCCProblem
-from jccopt.core.result import Result
+from jccopt.core.result import Progress, Result
 from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.core.text import number
+from jccopt.optimize.acc.starts import solve_acc
+from jccopt.optimize.exact import solve_exact
+from jccopt.runtime.monitor import ProgressCallback
+from jccopt.runtime.workers import Workers
 from jccopt.solvers import registry
 
 LARGEST_DISTANCE = 10  # a bound that allows more than this many times the optimum says nothing

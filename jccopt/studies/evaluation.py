@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from jccopt.algorithms.held_out import Split
 from jccopt.core import checks
 from jccopt.core.checks import Ints
 from jccopt.core.errors import InputError, JCCError
-from jccopt.core.labels import find_columns
-from jccopt.estimators.inputs import encode_classes, positive_position
-from jccopt.estimators.pipelines import RiskPipeline, make_model
+from jccopt.models.inputs import encode_classes, positive_position
+from jccopt.models.pipeline import RiskPipeline, make_model
 from jccopt.studies.pieces import Piece, run_pieces
 from jccopt.studies.results import Evaluation
 from jccopt.studies.scoring import score
-from jccopt.studies.splits import Plan, codes_of, random_plan, site_plan, time_plan
 from jccopt.tables.encoding import as_frame, quietly
 from jccopt.tables.identifiers import repeating_patients
+from jccopt.tables.labels import find_columns
+from jccopt.validation.plans import Plan, codes_of, random_plan, site_plan, time_plan
+from jccopt.validation.splits import Split
 
 FALSE_ALARM_RATES = (0.1, 0.3)
 REPEATED_BELOW = 1000  # rows
@@ -143,11 +143,5 @@ def _fit_and_test(data: tuple[pd.DataFrame, np.ndarray], model: Any, split: Spli
 
 
 def _sizes(model: RiskPipeline, patients: pd.DataFrame) -> Piece:
-    sizes: Piece = {"features_used": len(model.used_columns_), "left_out": model[0].encoding_.identifiers}
-    if hasattr(model[-1], "path_lengths"):
-        sizes["path_length"] = float(
-            model[-1].path_lengths(model[0].transform(patients[:: 1 + len(patients) // 1000])).mean()
-        )
-    if hasattr(model[-1], "predict_cluster"):
-        sizes["n_clusters"] = model[-1].n_clusters_
-    return sizes
+    some = patients[:: 1 + len(patients) // 1000]  # a thousand give a mean path length
+    return {**model.sizes(some), "left_out": model.encoding_.identifiers}

@@ -12,9 +12,9 @@ from typing import Any
 import joblib
 
 import jccopt
-from jccopt.algorithms.held_out import progress
-from jccopt.algorithms.workers import Workers
 from jccopt.io.files import check_output, read_json_object, write_text
+from jccopt.runtime.monitor import log_progress
+from jccopt.runtime.workers import Workers
 
 Piece = dict[str, Any]  # plain values; one with an "error" is tried again
 
@@ -39,7 +39,7 @@ def run_pieces(
             if saved.get("digest") == _digest(saved.get("piece")):
                 done[at] = saved["piece"]
     if done:
-        progress(f"Reusing {len(done):,} of {len(jobs):,} pieces")
+        log_progress(f"Reusing {len(done):,} of {len(jobs):,} pieces")
     waiting = [at for at in range(len(jobs)) if at not in done]
     with Workers(data, n_jobs, prefer="processes") as workers:
         for position, piece in workers.as_finished(work, [jobs[at] for at in waiting]):
@@ -48,7 +48,7 @@ def run_pieces(
                 write_text(
                     paths[waiting[position]], json.dumps({"digest": _digest(piece), "piece": piece}), private=True
                 )
-            progress(f"Finished {len(done):,} of {len(jobs):,} pieces")
+            log_progress(f"Finished {len(done):,} of {len(jobs):,} pieces")
     return [done[at] for at in range(len(jobs))]
 
 

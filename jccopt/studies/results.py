@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from jccopt.core.text import Told, number
-from jccopt.studies import metrics
+from jccopt.core.text import Summary, number
+from jccopt.validation import measures as metrics
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Evaluation(Told):
+class Evaluation(Summary):
     """`models` has the scores of those that ran, and `failures` the errors of the others."""
 
     models: dict[str, Score]

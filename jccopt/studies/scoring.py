@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jccopt.algorithms.levels import equal_count_levels, is_discrete
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
-from jccopt.core.labels import category_key
 from jccopt.core.text import counted
-from jccopt.studies import metrics
-from jccopt.studies.auc import Estimate, estimate_auc
+from jccopt.models.levels import equal_count_levels, is_discrete
 from jccopt.studies.pieces import Piece
 from jccopt.studies.results import Difference, Evaluation, Part, Score
-from jccopt.studies.splits import Plan
+from jccopt.tables.labels import category_key
+from jccopt.validation import measures as metrics
+from jccopt.validation.auc import Estimate, estimate_auc
+from jccopt.validation.plans import Plan
 
 SMALLEST_PART, MOST_PARTS = 10, 30  # patients in one part of a breakdown, and parts
 

@@ -11,20 +11,21 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
-from jccopt.algorithms.stored import STRICT
 from jccopt.core import checks
 from jccopt.core.errors import InputError, SolverError
-from jccopt.core.labels import category_key, find_columns
+from jccopt.core.files import reading
 from jccopt.core.text import number
 from jccopt.datasets import GENERATORS, Cohort
-from jccopt.estimators.pipelines import make_model
 from jccopt.io.config import read_toml
-from jccopt.io.files import reading, validated
-from jccopt.io.tables import read_table
+from jccopt.io.files import validated
+from jccopt.models.pipeline import make_model
 from jccopt.studies.comparison import compare
 from jccopt.studies.evaluation import evaluate
 from jccopt.studies.pieces import Piece, run_pieces
 from jccopt.studies.results import Evaluation, across_tables, difference_table
+from jccopt.tables.labels import category_key, find_columns
+from jccopt.tables.reading.reader import read_table
+from jccopt.tables.stored import STRICT
 from jccopt.tables.target import binary_target
 
 Section = tuple[str, list[list[str]]]  # a title, and a table with its header first

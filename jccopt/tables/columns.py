@@ -9,8 +9,8 @@ import pandas as pd
 
 from jccopt.core.checks import LARGEST_VALUE, Floats, Ints
 from jccopt.core.errors import InputError, require
-from jccopt.core.labels import are_stray_words, category_key, is_missing_marker
 from jccopt.tables.identifiers import are_whole, is_identifier, words_of
+from jccopt.tables.labels import are_stray_words, category_key, is_missing_marker
 
 MOST_CATEGORIES = 50
 IDENTIFIER = "it looks like an identifier"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +13,11 @@ import pandas as pd
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError
-from jccopt.core.labels import find_columns
 from jccopt.core.text import listed
 from jccopt.tables.columns import IDENTIFIER, MISSING, CategoryColumn, Column, DroppedColumn, NumberColumn, learn_column
 from jccopt.tables.identifiers import repeating_patients
+from jccopt.tables.labels import find_columns
+from jccopt.tables.sources import FeatureSources
 
 OUTPUTS = ("numbers", "columns", "filled columns")
 MOST_CELLS = 1_000_000_000
@@ -66,19 +68,21 @@ class TableEncoding:
     def identifiers(self) -> list[str]:
         return [each.name for each in self.columns if isinstance(each, DroppedColumn) and each.reason == IDENTIFIER]
 
-    @property
-    def sources(self) -> dict[str, str]:
-        """Each feature's name, with the column that it comes from."""
+    @cached_property
+    def sources(self) -> FeatureSources:
+        """The features' names, with the column behind each."""
+        table_columns = [column.name for column in self.columns]
         if self.output != "numbers":
-            return {column.name: column.name for column in self.used_columns}
-        sources = {column.name: column.name for column in self.used_columns if column.name in column.features}
-        ordered = {}
+            names = [column.name for column in self.used_columns]
+            return FeatureSources(names, names, table_columns)
+        own_names = {column.name for column in self.used_columns if column.name in column.features}
+        column_of: dict[str, str] = {}
         for column in self.used_columns:
             for feature in column.features:
-                while feature != column.name and (feature in sources or feature in ordered):
+                while feature != column.name and (feature in own_names or feature in column_of):
                     feature += "'"  # the table has a column of that very name
-                ordered[feature] = column.name
-        return ordered
+                column_of[feature] = column.name
+        return FeatureSources(list(column_of), list(column_of.values()), table_columns)
 
     def _encoded(self, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
         """The features, and the counts of what training had not seen."""
@@ -108,7 +112,7 @@ class TableEncoding:
         return {each.name: np.isnan(each.values(table[name])) for each, name in pairs if isinstance(each, NumberColumn)}
 
     def _numbers(self, table: pd.DataFrame, values: list[Any]) -> pd.DataFrame:
-        columns, sources = self.used_columns, self.sources
+        columns, sources = self.used_columns, self.sources.features
         if len(table) * len(sources) > MOST_CELLS:
             raise InputError(
                 f"{len(table):,} rows of {len(sources):,} features are over the limit of {MOST_CELLS:,} values; "

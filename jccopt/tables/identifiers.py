@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jccopt.core.checks import Floats
-from jccopt.core.labels import fold
+from jccopt.tables.labels import fold
 
 _PERSON = r"(patient|subject|person|participant|pat|pt|u?subj|p|e)"
 _NUMBER = r"(ids?|identifier|key|nbr|no|uuid)"

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
-from jccopt.core.labels import find_columns
 from jccopt.core.problem import MOST_CLUSTERS, SETTINGS, JCCProblem
 from jccopt.core.scaling import centre_and_scale
 from jccopt.tables.encoding import TableEncoding, as_frame, quietly
+from jccopt.tables.labels import find_columns
 from jccopt.tables.origin import TableOrigin
 from jccopt.tables.target import binary_target
 
@@ -124,7 +124,7 @@ def table_problem(
     n_clusters = checks.integer("n_clusters", settings.get("n_clusters", JCCProblem.n_clusters), 1, MOST_CLUSTERS)
     settings = {"negative_weight": 1 / n_clusters} | settings  # every cluster pays for the negatives
     positives, negatives = _stratified_sample(is_positive, sample, random_state)
-    names = list(preprocessing.encoding.sources)
+    names = preprocessing.encoding.sources.features
     return JCCProblem(rows[positives], rows[negatives], feature_names=names, preprocessing=preprocessing, **settings)
 
 

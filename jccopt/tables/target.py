@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jccopt.core.errors import InputError, unknown
-from jccopt.core.labels import category_key, default_positive
+from jccopt.tables.labels import category_key, default_positive
 
 
 def class_labels(target: pd.Series) -> pd.Series:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from jccopt.core.monitor import Monitor
 from jccopt.core.problem import Solution
 from jccopt.core.svm import onto_budget
 from jccopt.formulations.values import read_solution, variables, write_solution
+from jccopt.runtime.monitor import Monitor
 from jccopt.solvers.clusters import ClusterFitter
 from jccopt.solvers.mip.job import Values
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from jccopt.core.errors import InputError
-from jccopt.core.monitor import Monitor
+from jccopt.runtime.monitor import Monitor
 
 Values: TypeAlias = dict[str, float]  # by the names in the MPS file
 

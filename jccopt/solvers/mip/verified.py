@@ -17,13 +17,13 @@ import pyomo.environ as pyo
 
 from jccopt.core import gap
 from jccopt.core.errors import SolverError
-from jccopt.core.monitor import Monitor
 from jccopt.core.problem import Solution
 from jccopt.core.result import Result, exact_status
 from jccopt.core.settings import ExactSettings
 from jccopt.formulations.edits import widen_big_m
 from jccopt.formulations.mps import write_mps
 from jccopt.formulations.values import in_declared_order, variables
+from jccopt.runtime.monitor import Monitor
 from jccopt.solvers.mip.incumbent import Incumbent, load
 from jccopt.solvers.mip.job import Answer, Job
 

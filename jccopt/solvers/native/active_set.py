@@ -6,8 +6,8 @@ and stop at a cutoff. β is at all times the best response to the multipliers.
 
 import math
 
+from jccopt.runtime.compiled import entry_point, inlined, kernel
 from jccopt.solvers.native import basis
-from jccopt.solvers.native.compiled import entry_point, inlined, kernel
 from jccopt.solvers.native.lanes import LANES, if_less, lane_numbers, largest, load, spread, store, total
 from jccopt.solvers.native.state import BUDGET, DUAL_VALUE, INTERCEPT, L1_BUDGET, L1_PENALTY, N_TIGHT, Data, State, Work
 from jccopt.solvers.native.vectors import add_multiple, add_rows, dot, fill, set_multiple

@@ -8,7 +8,7 @@ so no system of equations is ever solved. Row `size` is free to work in, and unu
 import math
 
 from jccopt.core.checks import Floats
-from jccopt.solvers.native.compiled import kernel
+from jccopt.runtime.compiled import kernel
 from jccopt.solvers.native.lanes import LANES
 from jccopt.solvers.native.vectors import add_multiple, add_rows, dot, fill, set_multiple
 

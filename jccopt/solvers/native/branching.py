@@ -3,9 +3,9 @@
 import math
 
 from jccopt.core.checks import Floats, Ints
+from jccopt.runtime.compiled import inlined, kernel
 from jccopt.solvers.native.active_set import MARGIN_TOLERANCE, ascend
 from jccopt.solvers.native.cohesion import UNASSIGNED
-from jccopt.solvers.native.compiled import inlined, kernel
 from jccopt.solvers.native.state import DUAL_VALUE, copy_state, state_at
 from jccopt.solvers.native.tree_state import STEPS, Tree
 
@@ -151,10 +151,10 @@ def _probe(tree: Tree, slots: Ints, point: int, room: float, share_to_beat: floa
 
 @kernel
 def _has_earlier_twin(tree: Tree, cluster: int) -> bool:
-    """Whether the cluster is empty, like an earlier one with its budget. Only the first of them is tried."""
-    budgets = tree.instance.budgets
+    """Whether the cluster is empty, like an earlier one of its kind. Only the first of them is tried."""
+    kinds = tree.instance.kinds
     for other in range(cluster):
-        if budgets[other] == budgets[cluster] and _is_empty(tree, cluster) and _is_empty(tree, other):
+        if kinds[other] == kinds[cluster] and _is_empty(tree, cluster) and _is_empty(tree, other):
             return True
     return False
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jccopt.core.checks import Floats, Ints
-from jccopt.solvers.native.compiled import kernel
+from jccopt.runtime.compiled import kernel
 from jccopt.solvers.native.lanes import aligned_zeros, padded
 from jccopt.solvers.native.state import Data
 from jccopt.solvers.native.vectors import add_multiple, add_rows, fill, set_multiple

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from jccopt.solvers.native.pool import InlinePool
+from jccopt.runtime.pool import InlinePool
 from jccopt.solvers.native.search import Search
 
 PASS_GROWTH = 8.0  # each pass should cost this many times the last, so that the earlier ones add a seventh

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from jccopt.core.checks import Floats, Ints
+from jccopt.core.constraints import Constraints
 from jccopt.core.gap import SMALLEST
-from jccopt.core.monitor import Monitor
+from jccopt.runtime.monitor import Monitor
+from jccopt.runtime.pool import InlinePool
 from jccopt.solvers.native.cohesion import UNASSIGNED
-from jccopt.solvers.native.pool import InlinePool
 from jccopt.solvers.native.state import INTERCEPT, state_bytes
 from jccopt.solvers.native.tree import explore
 from jccopt.solvers.native.tree_state import Instance, Tree, new_instance, new_tree
@@ -146,5 +147,5 @@ def _incumbent_of(tree: Tree, objective: float) -> Incumbent:
 def load() -> None:
     """Compile the kernels or read them from the cache, so that no time limit pays for it."""
     if not getattr(explore, "overloads", None):
-        instance = new_instance(np.eye(2), np.ones(2), 1, np.ones(2))
+        instance = new_instance(np.eye(2), np.ones(2), 1, Constraints(np.ones(2)))
         Search(instance, 0.0, InlinePool(Monitor())).run_pass(math.inf)

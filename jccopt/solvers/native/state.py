@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jccopt.core.checks import Floats, Ints
-from jccopt.solvers.native.compiled import kernel
+from jccopt.runtime.compiled import kernel
 from jccopt.solvers.native.lanes import LANES, aligned_zeros, padded
 from jccopt.solvers.native.vectors import fill, set_multiple
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from jccopt.core.checks import Ints
+from jccopt.runtime.compiled import entry_point, inlined, kernel
 from jccopt.solvers.native.active_set import MARGIN_TOLERANCE
 from jccopt.solvers.native.branching import (
     best_fitting,
@@ -17,7 +18,6 @@ from jccopt.solvers.native.branching import (
     solve_child,
 )
 from jccopt.solvers.native.cohesion import UNASSIGNED, cohesion_bound, forget_assignment
-from jccopt.solvers.native.compiled import entry_point, inlined, kernel
 from jccopt.solvers.native.state import DUAL_VALUE, clear, state_at
 from jccopt.solvers.native.tree_state import CEILING, INCUMBENT, KEPT_SHARE, LEAST_CLOSED, NODES, STEPS, Tree
 from jccopt.solvers.native.vectors import set_multiple

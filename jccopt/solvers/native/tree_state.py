@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jccopt.core.checks import Floats, Ints
+from jccopt.core.constraints import Constraints
 from jccopt.solvers.native.cohesion import Distances, new_distances
 from jccopt.solvers.native.lanes import aligned_zeros
 from jccopt.solvers.native.state import Data, State, Work, new_state, new_work, prepare
@@ -20,6 +21,7 @@ class Instance(NamedTuple):
     data: Data
     cost: Floats  # of every row, were it in the cluster
     budgets: Floats
+    kinds: Ints  # of the clusters; see Constraints
     n_positives: int
     cohesion: float
 
@@ -60,11 +62,13 @@ class Tree(NamedTuple):
     scalars: Floats
 
 
-def new_instance(rows: Floats, cost: Floats, n_positives: int, budgets: Floats, cohesion: float = 0.0) -> Instance:
+def new_instance(
+    rows: Floats, cost: Floats, n_positives: int, constraints: Constraints, cohesion: float = 0.0
+) -> Instance:
     data = prepare(rows, np.where(np.arange(len(rows)) < n_positives, 1.0, -1.0))
     padded_cost = aligned_zeros(data.target.size)
     padded_cost[: cost.size] = cost
-    return Instance(data, padded_cost, budgets, n_positives, cohesion)
+    return Instance(data, padded_cost, constraints.budgets, constraints.kinds, n_positives, cohesion)
 
 
 def new_tree(instance: Instance, n_levels: int, stop: Ints) -> Tree:

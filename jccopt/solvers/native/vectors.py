@@ -3,7 +3,7 @@
 from typing import Any
 
 from jccopt.core.checks import Floats
-from jccopt.solvers.native.compiled import kernel
+from jccopt.runtime.compiled import kernel
 from jccopt.solvers.native.lanes import LANES, load, spread, store, total
 
 

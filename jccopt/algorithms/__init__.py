@@ -1,1 +1,0 @@
-"""The exact driver and the heuristics."""

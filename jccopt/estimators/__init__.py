@@ -1,1 +1,0 @@
-"""Scikit-learn estimators, and the named pipelines that take raw tables."""

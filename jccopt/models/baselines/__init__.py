@@ -1,0 +1,1 @@
+"""Non-linear classifiers to compare with."""

@@ -1,0 +1,63 @@
+"""Scikit-learn's non-linear classifiers, set up to be compared with. They cannot be saved or explained."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.svm import SVC
+
+from jccopt.core.checks import Floats
+from jccopt.core.errors import InputError
+from jccopt.models.base import RiskClassifier
+from jccopt.models.black_box import BlackBox
+from jccopt.models.inputs import seeded
+from jccopt.models.linear.basis import Basis
+from jccopt.validation.calibration import calibrate
+from jccopt.validation.held_out import HeldOut
+from jccopt.validation.sample import TrainingSample
+from jccopt.validation.splits import Split, tuning_splits
+from jccopt.validation.tuning import Folds, never
+
+MOST_KERNEL_ROWS = 30_000
+
+
+def forest() -> RandomForestClassifier:
+    return RandomForestClassifier(300, min_samples_leaf=3, random_state=0)
+
+
+class RBFClassifier(RiskClassifier):
+    """An SVM with a Gaussian kernel and balanced classes; C and the width are chosen on held-out folds."""
+
+    def __init__(self, pos_label: Any = None, n_jobs: int | None = None, random_state: int | None = 0) -> None:
+        self.pos_label = pos_label
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, sample: TrainingSample) -> tuple[BlackBox, HeldOut]:
+        rows = sample.rows
+        is_positive = sample.is_positive
+        if len(rows) > MOST_KERNEL_ROWS:
+            raise InputError(
+                f"An RBF kernel takes at most {MOST_KERNEL_ROWS:,} rows, and the table has {len(rows):,}. "
+                "Use a sample of them, or forest."
+            )
+        basis = Basis(rows, is_positive, np.zeros(rows.shape[1], bool))
+        scaled, splits = (
+            basis.apply(rows),
+            tuning_splits(is_positive, sample.patients, seeded(self.random_state), repeats=1),
+        )
+        gamma = 1 / max(basis.variance.sum(), 1.0)
+        candidates = [
+            SVC(C=C, gamma=gamma * width, class_weight="balanced")
+            for C, width in ((0.3, 1), (3, 1), (1, 0.2), (10, 0.2))
+        ]
+        with Folds((scaled, is_positive, splits), splits, is_positive, self.n_jobs) as folds:
+            best = folds.best_setting(_test_scores, candidates, never)
+        calibration = calibrate(best.held_out, sample.n_positives, sample.n_negatives)
+        return BlackBox(basis, best.setting.fit(scaled, is_positive), calibration, rows.shape[1]), best.held_out
+
+
+def _test_scores(data: tuple[Floats, np.ndarray, list[Split]], fold: int, svm: SVC) -> Floats:
+    rows, is_positive, (train, test) = data[0], data[1], data[2][fold]
+    return clone(svm).fit(rows[train], is_positive[train]).decision_function(rows[test])

@@ -1,0 +1,20 @@
+"""The sentences that the explanations of all calibrated models share."""
+
+from jccopt.validation.calibration import Calibration
+
+SHOWN = 15
+
+
+def _risk_formula(calibration: Calibration, score: str) -> str:
+    return f"1 / (1 + exp(-({calibration.slope:.4g} * {score} {calibration.offset:+.4g})))"
+
+
+def risk_step(calibration: Calibration, score: float, risk: float) -> str:
+    return f"Risk = {_risk_formula(calibration, f'{score:.4g}')} = {risk:.3g}."
+
+
+def risk_remarks(calibration: Calibration, auc: float) -> list[str]:
+    return [
+        f"Risk = {_risk_formula(calibration, 'score')}.",
+        f"AUC on the folds used for tuning: {auc:.3f}. That flatters the model; `evaluate` does not.",
+    ]

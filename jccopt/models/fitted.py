@@ -1,0 +1,75 @@
+"""What every fitted model can do. A savable one is a frozen dataclass, whose fields are its part of a model file."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from jccopt.core.checks import Floats, Ints
+from jccopt.core.text import Summary
+from jccopt.validation.calibration import Calibration
+
+
+class Names(NamedTuple):
+    """The user's words for what a fitted model knows only by position."""
+
+    features: list[str]
+    classes: list[str]
+    positive_class: int
+
+
+class FittedModel(ABC):
+    """`rows` are always in the form that the model's estimator gives them."""
+
+    holds_rows: ClassVar[bool] = False  # whether its file is patient data
+    is_private: ClassVar[bool] = False  # whether some part of its file may describe one patient
+
+    @property
+    def n_classes(self) -> int:
+        return 2
+
+    @property
+    @abstractmethod
+    def is_used(self) -> NDArray[np.bool_]:
+        """For each feature, whether it can change a prediction."""
+
+    @abstractmethod
+    def probabilities(self, rows: Any, names: Names) -> Floats:
+        """One column for each class."""
+
+    @abstractmethod
+    def explain(self, rows: Any, names: Names) -> list[Any]:
+        """For each row, a dataclass that has a `risk` and prints as text."""
+
+    @abstractmethod
+    def describe(self, names: Names) -> Summary:
+        """The whole model, as a dataclass."""
+
+    def clusters(self, rows: Any) -> Ints | None:
+        """Each row's subgroup, if the model has such a thing."""
+        return None
+
+    def sizes(self, rows: Any, names: Names) -> dict[str, float]:
+        """Measures of the model's complexity on these rows, for an evaluation."""
+        return {}
+
+
+class CalibratedModel(FittedModel):
+    """A two-class model that gives each row a score, which rises with the risk."""
+
+    calibration: Calibration
+
+    @abstractmethod
+    def scores(self, rows: Any) -> Floats: ...
+
+    def risks(self, scores: Floats) -> Floats:
+        return expit(self.calibration.log_odds(scores))
+
+    def second_class_log_odds(self, rows: Any, names: Names) -> Floats:
+        log_odds = self.calibration.log_odds(self.scores(rows))
+        return log_odds if names.positive_class == 1 else -log_odds
+
+    def probabilities(self, rows: Any, names: Names) -> Floats:
+        return expit(np.outer(self.second_class_log_odds(rows, names), (-1.0, 1.0)))

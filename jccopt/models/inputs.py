@@ -1,0 +1,160 @@
+"""Checking what estimators are given: rows, labels, column names and seeds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from jccopt.core import checks
+from jccopt.core.checks import Floats, Ints, Matrix
+from jccopt.core.errors import InputError, unknown
+from jccopt.models.levels import Cells, Columns, is_numeric
+from jccopt.tables.labels import category_key, default_positive
+from jccopt.tables.sources import FeatureSources
+from jccopt.validation.sample import TrainingSample
+
+
+def checked_target(y: Any, n_rows: int) -> np.ndarray:
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None.")
+    y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
+    if y.size != n_rows:
+        raise InputError(f"There are {n_rows:,} rows but {y.size:,} labels, an inconsistent number of samples.")
+    if (is_missing := pd.isna(y)).any():
+        raise InputError(
+            f"The label is missing (NaN) in {is_missing.sum():,} rows, first in row {is_missing.argmax()}."
+        )
+    if y.dtype.kind == "f" and np.isinf(y).any():
+        raise InputError("Input y contains infinity, which is no label.")
+    return y
+
+
+def encode_classes(y: Any, n_rows: int, is_binary: bool) -> tuple[np.ndarray, Ints]:
+    """The classes in order, and each row's position among them."""
+    y = checked_target(y, n_rows)
+    if y.dtype == object and not isinstance(y[0], str):
+        y = pd.Series(y).infer_objects().to_numpy()
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    if classes.size < 2:
+        raise InputError(f"The labels hold only one class, {classes.tolist()[0]!r}; two are needed.")
+    if is_binary and classes.size > 2:
+        raise InputError(f"Only binary classification is supported. The labels hold {classes.size} classes.")
+    return classes, codes
+
+
+def positive_position(classes: np.ndarray, codes: Ints, pos_label: Any) -> int:
+    if pos_label is None:
+        return default_positive(classes.tolist(), np.bincount(codes).tolist())
+    keys = [category_key(each) for each in classes]
+    if category_key(pos_label) not in keys:
+        raise unknown("pos_label", pos_label, classes)
+    return keys.index(category_key(pos_label))
+
+
+def training_sample(
+    estimator: BaseEstimator,
+    rows: Any,
+    y: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    sources: FeatureSources | None = None,
+) -> tuple[np.ndarray, TrainingSample]:
+    """The classes and the sample. `rows` come from `numeric_rows` or `mixed_columns`."""
+    n_rows = rows.shape[0] if isinstance(rows, np.ndarray) or checks.is_sparse(rows) else rows.n_rows
+    is_binary = not estimator.__sklearn_tags__().classifier_tags.multi_class
+    classes, outcome = encode_classes(y, n_rows, is_binary)
+    weights = np.ones(n_rows) if sample_weight is None else _checked_weights(sample_weight, outcome)
+    return classes, TrainingSample(
+        rows,
+        outcome,
+        positive_position(classes, outcome, pos_label),
+        weights,
+        patients=np.arange(n_rows),
+        sources=sources or FeatureSources.of_plain(feature_names(estimator)),
+    )
+
+
+def _checked_weights(sample_weight: Any, outcome: Ints) -> Floats:
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != outcome.shape or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight must hold one number of at least 0 for each row.")
+    if not np.bincount(outcome, weights).all():
+        raise InputError("sample_weight is zero for all rows of one class; both classes need some weight.")
+    return weights
+
+
+def numeric_rows(estimator: BaseEstimator, X: Any, *, reset: bool, sparse: bool = False) -> Matrix:
+    """Finite floats. Text or a gap is refused by its column's name."""
+    if not reset:
+        check_is_fitted(estimator)
+    if isinstance(X, pd.DataFrame):
+        for name, kind in X.dtypes.items():
+            if not pd.api.types.is_numeric_dtype(kind) and X[name].map(lambda cell: isinstance(cell, str)).any():
+                raise InputError(f"Column {name!r} holds text. Encode it, or use a pipeline from make_model.")
+    accepted = "csr" if sparse else False
+    rows = validate_data(estimator, X, reset=reset, dtype=np.float64, accept_sparse=accepted, ensure_all_finite=False)
+    rows = csr_array(rows) if checks.is_sparse(rows) else rows
+    return checks.finite("rows", rows, getattr(estimator, "feature_names_in_", None))
+
+
+def mixed_columns(estimator: BaseEstimator, X: Any, *, reset: bool, allow_missing: bool) -> Columns:
+    """Each column as numbers, or as categories if it holds text."""
+    if not reset:
+        check_is_fitted(estimator)
+    if has_text(X):
+        table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, object))
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        columns: Any = [_cells(column) for _, column in table.infer_objects().items()]
+    else:
+        columns = _by_column(validate_data(estimator, X, reset=reset, ensure_all_finite=False))
+        if columns.dtype.kind != "f":
+            return Columns(columns, feature_names(estimator))
+    for name, cells in zip(feature_names(estimator), columns, strict=True):
+        if is_numeric(cells) and np.isinf(cells).any():
+            raise InputError(f"Column {name!r} holds inf; numbers must be finite.")
+        if not allow_missing and pd.isna(cells).any():
+            raise InputError(f"Column {name!r} has a missing value (NaN). Fill it, or use a pipeline from make_model.")
+    return Columns(columns, feature_names(estimator))
+
+
+def has_text(X: Any) -> bool:
+    if isinstance(X, pd.DataFrame):
+        return bool(len(X)) and not all(map(pd.api.types.is_numeric_dtype, set(X.dtypes)))
+    cells = np.asarray(X)
+    is_text = cells.dtype.kind == "U" or (cells.dtype == object and any(isinstance(each, str) for each in cells.flat))
+    return cells.ndim == 2 and is_text
+
+
+def _by_column(rows: np.ndarray) -> np.ndarray:
+    """The transpose; in bytes, which are far quicker to count, if the table holds small codes."""
+    columns = np.empty(rows.shape[::-1], np.int8)
+    for first in range(0, len(rows), step := max(64, 200_000 // rows.shape[1])):
+        piece = rows[first : first + step]
+        if not (piece.min() >= 0 and piece.max() <= 127 and ((small := piece.astype(np.int8)) == piece).all()):
+            return rows.T
+        columns[:, first : first + step] = small.T
+    return columns
+
+
+def _cells(column: pd.Series) -> Cells:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan)
+    return pd.Categorical(column)
+
+
+def feature_names(estimator: Any) -> list[str]:
+    named = getattr(estimator, "feature_names_in_", None)
+    return [f"x{position}" for position in range(estimator.n_features_in_)] if named is None else list(named)
+
+
+def seeded(random_state: Any) -> np.random.Generator:
+    """A generator of our own, so that NumPy's global one is left alone."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = int(random_state.randint(2**31))
+    return np.random.default_rng(checks.seed(random_state))

@@ -1,0 +1,1 @@
+"""Joint clustering and classification as a risk model."""

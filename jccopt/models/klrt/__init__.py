@@ -1,0 +1,1 @@
+"""K-LRT: the sum of a patient's K largest log likelihood ratios."""

@@ -1,0 +1,53 @@
+"""What `explain` returns for K-LRT: records that print as text, and that `dataclasses.asdict` makes plain."""
+
+from dataclasses import dataclass
+
+from jccopt.core.text import Summary, aligned, counted
+from jccopt.models.explanation import SHOWN, risk_remarks, risk_step
+from jccopt.validation.calibration import Calibration
+
+
+@dataclass(frozen=True)
+class Finding:
+    feature: str
+    condition: str
+    log_ratio: float
+
+
+def _findings_table(findings: list[Finding]) -> list[list[str]]:
+    return [["finding", "log likelihood ratio"], *([each.condition, f"{each.log_ratio:+.3f}"] for each in findings)]
+
+
+@dataclass(frozen=True)
+class FindingsExplanation:
+    """The findings' log ratios add up to `score`."""
+
+    risk: float
+    score: float
+    findings: list[Finding]
+    calibration: Calibration
+
+    def __str__(self) -> str:
+        title = f"Risk {self.risk:.3g}, from {counted(len(self.findings), 'finding')} that add up to {self.score:+.3f}."
+        return "\n".join(
+            [
+                title,
+                aligned(_findings_table(self.findings), indent="  "),
+                risk_step(self.calibration, self.score, self.risk),
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class KLRTDescription(Summary):
+    k: int
+    findings: list[Finding]  # those that raise the risk, the strongest first
+    calibration: Calibration
+    held_out_auc: float
+
+    def tables(self) -> dict[str, list[list[str]]]:
+        return {"The strongest findings": _findings_table(self.findings[:SHOWN])}
+
+    def remarks(self) -> list[str]:
+        rule = f"The score is the sum of a patient's {self.k} largest log ratios."
+        return [rule, *risk_remarks(self.calibration, self.held_out_auc)]

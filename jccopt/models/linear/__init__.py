@@ -1,0 +1,1 @@
+"""Linear classifiers, and the fitted record that they share with JCC."""

@@ -1,0 +1,75 @@
+"""The units that classifiers are fitted in, and the way back to the user's."""
+
+import numpy as np
+from scipy import sparse
+
+from jccopt.core.checks import Floats, Ints, Matrix, dense, is_sparse
+from jccopt.core.errors import InputError
+from jccopt.core.scaling import centre_and_scale
+from jccopt.models.linear.fitted import Planes
+
+
+class Basis:
+    """Standardised features, less what the covariates predict of them among the negatives.
+
+    Covariates and constant columns are not features. Sparse rows are scaled but not centred. A feature
+    that is mostly one value, such as a rare diagnosis, is scaled by half its usual step away from that
+    value; its tiny standard deviation would make it the cheapest to use.
+    """
+
+    def __init__(self, rows: Matrix, is_positive: np.ndarray, is_covariate: np.ndarray) -> None:
+        if is_sparse(rows) and is_covariate.any():
+            raise InputError("Removing covariates would make a sparse matrix dense; pass a dense one.")
+        self.centre, self.deviation, varies = centre_and_scale(rows)
+        self.features, self.covariates = np.flatnonzero(varies & ~is_covariate), np.flatnonzero(varies & is_covariate)
+        if not self.features.size:
+            self.features = np.flatnonzero(~is_covariate)[:1]
+        if not self.features.size:
+            raise InputError("Every column is a covariate, so none is left to learn from.")
+        if is_sparse(rows):
+            self.centre = np.zeros_like(self.centre)
+        self.scale = np.maximum(self.deviation, usual_step(rows) / 2)[self.features]
+        self.variance = np.square(self.deviation[self.features] / self.scale)
+        self.effects = np.zeros((self.covariates.size, self.features.size))
+        if self.covariates.size:
+            negatives = rows[~is_positive]
+            negatives -= negatives.mean(axis=0)
+            units = self.deviation[self.covariates]
+            fitted = np.linalg.lstsq(negatives[:, self.covariates] / units, negatives[:, self.features], rcond=1e-9)[0]
+            self.effects = fitted / units[:, None]
+            left = np.sqrt(self.apply(rows).var(axis=0) / self.variance)
+            self.scale = np.where(left > 1e-7, self.scale * left, np.inf)  # a feature that they explain in full
+
+    def apply(self, rows: Matrix, chosen: Ints | None = None) -> Matrix:
+        """The features of all rows, or of the `chosen` ones."""
+        chosen = np.arange(rows.shape[0]) if chosen is None else chosen
+        if is_sparse(rows):
+            return sparse.csr_array(rows[chosen][:, self.features] @ sparse.diags_array(1 / self.scale))
+        result = np.empty((chosen.size, self.features.size))
+        step = max(64, 200_000 // rows.shape[1])
+        for first in range(0, len(result), step):
+            centred = rows[chosen[first : first + step]] - self.centre
+            piece = result[first : first + step]
+            piece[:] = centred[:, self.features]
+            if self.covariates.size:
+                piece -= centred[:, self.covariates] @ self.effects
+        result /= self.scale
+        return result
+
+    def in_user_units(self, coef: Floats, intercept: Floats) -> Planes:
+        """The same scores from the raw rows. A covariate's weight is the adjustment made for it."""
+        raw = np.zeros((len(coef), self.centre.size))
+        raw[:, self.features] = coef / self.scale
+        raw[:, self.covariates] = -raw[:, self.features] @ self.effects.T
+        return Planes(raw + 0.0, intercept - raw @ self.centre)
+
+
+def usual_step(rows: Matrix) -> Floats:
+    """Each column's mean distance from its median, over the values that differ from it. Sparse rows use 0."""
+    if is_sparse(rows):
+        return dense(abs(rows).sum(axis=0)) / np.maximum((rows != 0).sum(axis=0), 1)
+    steps = []
+    for block in np.array_split(rows, min(rows.shape[1], 1 + rows.size // 2_000_000), axis=1):
+        distances = np.abs(block - np.median(block[:: 1 + len(block) // 2000], axis=0))
+        steps.append(distances.sum(axis=0) / np.maximum(np.count_nonzero(distances, axis=0), 1))
+    return np.concatenate(steps)

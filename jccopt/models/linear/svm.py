@@ -1,0 +1,65 @@
+"""The sparse SVM as an estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_class_weight
+
+from jccopt.core import checks
+from jccopt.core.checks import Floats
+from jccopt.models.inputs import numeric_rows, training_sample
+from jccopt.optimize.svm import solve_svm
+
+
+class SparseLinearSVM(ClassifierMixin, BaseEstimator):
+    """Minimise ½‖β‖² + l1_penalty·‖β‖₁ + C·Σ w_i·max(0, 1 − y_i(β·x_i + b)) with ‖β‖₁ ≤ l1_budget.
+
+    y_i is +1 for `classes_[1]` and −1 for `classes_[0]`, and w_i is the sample weight times the class weight.
+    `X` is used as given, dense or sparse. After `fit`, `lower_bound_` proves `objective_`.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        l1_penalty: float = 0.0,
+        l1_budget: float | None = None,
+        class_weight: dict[Any, float] | str | None = None,
+        solver: str = "auto",
+    ) -> None:
+        self.C = C
+        self.l1_penalty = l1_penalty
+        self.l1_budget = l1_budget
+        self.class_weight = class_weight
+        self.solver = solver
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        rows = numeric_rows(self, X, reset=True, sparse=True)
+        self.classes_, sample = training_sample(self, rows, y, sample_weight=sample_weight)
+        codes = sample.outcome
+        weights = sample.weights
+        by_class = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=self.classes_[codes], sample_weight=weights
+        )
+        cost = checks.number("C", self.C, positive=True) * weights * by_class[codes]
+        # The intercept is free, so moving the origin changes nothing but the rounding.
+        origin = np.zeros(rows.shape[1]) if checks.is_sparse(rows) else rows[weights.argmax()]
+        moved = rows if checks.is_sparse(rows) else rows - origin
+        fit = solve_svm(moved, codes, cost, self.l1_penalty, self.l1_budget, self.solver)
+        self.coef_, self.intercept_ = fit.coef[None], np.array([fit.intercept - fit.coef @ origin])
+        self.objective_, self.lower_bound_ = fit.objective, fit.lower_bound
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        return numeric_rows(self, X, reset=False, sparse=True) @ self.coef_[0] + self.intercept_[0]
+
+    def predict(self, X: Any) -> np.ndarray:
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(int)]

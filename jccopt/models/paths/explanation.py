@@ -1,0 +1,113 @@
+"""What `explain` returns for paths and trees."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from jccopt.core.checks import Floats, Ints
+from jccopt.core.text import Summary, aligned, printable
+from jccopt.models.fitted import Names
+
+SHOWN = 8
+
+
+def shown_class(probabilities: Floats, names: Names) -> int:
+    """The class to speak of: the positive one of two, else the likeliest."""
+    return names.positive_class if len(names.classes) == 2 else int(probabilities.argmax())
+
+
+def outcome_words(names: Names) -> list[str]:
+    return [f"the outcome {label}" for label in names.classes]
+
+
+@dataclass(frozen=True)
+class RuleExplanation:
+    risk: float
+    outcome: str
+    conditions: list[str]
+    n_with_outcome: int
+    n_matching: int
+    counts: list[int]  # of every class
+
+    def __str__(self) -> str:
+        rule = " and ".join(self.conditions) or "no condition helps"
+        patients = f"{self.n_with_outcome:,} of {self.n_matching:,} {'such ' * bool(self.conditions)}patients"
+        return printable(f"{rule}: {patients} had {self.outcome}; risk {self.risk:.2f}")
+
+
+def rule_explanation(conditions: list[str], counts: Ints, probabilities: Floats, names: Names) -> RuleExplanation:
+    shown = shown_class(probabilities, names)
+    return RuleExplanation(
+        float(probabilities[shown]),
+        outcome_words(names)[shown],
+        conditions,
+        int(counts[shown]),
+        int(counts.sum()),
+        counts.tolist(),
+    )
+
+
+@dataclass(frozen=True)
+class WeighedCondition:
+    """One column's part in an ensemble, under the weightiest of its conditions."""
+
+    feature: str
+    condition: str
+    weight: float
+    n_paths: int
+    n_with_outcome: int  # among all the training rows that meet the condition
+    n_matching: int
+
+
+@dataclass(frozen=True)
+class EnsembleExplanation:
+    """`baseline` and the weights add up to `average`, the paths' mean estimate; calibration makes it the risk."""
+
+    risk: float
+    outcome: str
+    baseline: float
+    conditions: list[WeighedCondition]
+    average: float
+    n_paths: int
+
+    def __str__(self) -> str:
+        shown, rest = self.conditions[:SHOWN], self.conditions[SHOWN:]
+        rows: list[Sequence[object]] = [
+            ["condition", "with the outcome", "paths", "weight"],
+            ["any patient", "", "", f"{self.baseline:+.3f}"],
+            *(
+                [each.condition, f"{each.n_with_outcome:,} of {each.n_matching:,}", each.n_paths, f"{each.weight:+.3f}"]
+                for each in shown
+            ),
+            *([[f"{len(rest)} more", "", "", f"{sum(each.weight for each in rest):+.3f}"]] if rest else []),
+            [f"average of {self.n_paths} paths", "", "", f"{self.average:+.3f}"],
+        ]
+        title = printable(f"Risk {self.risk:.2f} of {self.outcome}, which is the paths' average after calibration.")
+        return f"{title}\n{aligned(rows, indent='  ')}"
+
+
+Explanation: TypeAlias = RuleExplanation | EnsembleExplanation
+
+
+@dataclass(frozen=True)
+class PathsDescription(Summary):
+    method: str
+    class_sizes: dict[str, int]
+    mean_length: float
+    longest: float
+
+    def remarks(self) -> list[str]:
+        classes = ", ".join(f"{size:,} with {name}" for name, size in self.class_sizes.items())
+        lengths = (
+            f"Training rows get paths of {self.mean_length:.1f} conditions on average, {self.longest:.3g} at most."
+        )
+        return [f"{self.method}, from {sum(self.class_sizes.values()):,} rows ({classes}).", lengths]
+
+
+def paths_description(
+    method: str, class_sizes: Iterable[int], names: Names, lengths: Floats, weights: Floats | None = None
+) -> PathsDescription:
+    sizes = dict(zip(outcome_words(names), map(int, class_sizes), strict=True))
+    return PathsDescription(method, sizes, float(np.average(lengths, weights=weights)), float(lengths.max()))

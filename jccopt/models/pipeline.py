@@ -1,0 +1,221 @@
+"""The named pipelines: a raw table in, a risk out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from jccopt.core import checks
+from jccopt.core.checks import Floats, Ints
+from jccopt.core.errors import InputError
+from jccopt.models.base import RiskClassifier
+from jccopt.models.fitted import FittedModel
+from jccopt.models.inputs import encode_classes, positive_position
+from jccopt.models.registry import RECIPES
+from jccopt.tables.encoding import TableEncoding, as_frame, quietly
+from jccopt.tables.origin import TableOrigin
+from jccopt.tables.preprocessing import TablePreprocessor
+from jccopt.validation.splits import tuning_splits
+
+
+class RiskPipeline(Pipeline):
+    """Preprocessing and a classifier, with the risk at which `predict` flags a patient.
+
+    That is `threshold`; or with `false_alarm_rate`, the risk that this share of held-out negatives exceeds.
+    """
+
+    origin_: TableOrigin | None = None  # how the command line read the training table
+
+    def __init__(
+        self,
+        steps: list[tuple[str, Any]],
+        *,
+        name: str | None = None,
+        threshold: float | None = None,
+        false_alarm_rate: float | None = None,
+        pos_label: Any = None,
+        transform_input: Any = None,
+        memory: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(steps, transform_input=transform_input, memory=memory, verbose=verbose)
+        self.name = name
+        self.threshold = threshold
+        self.false_alarm_rate = false_alarm_rate
+        self.pos_label = pos_label
+
+    @property
+    def preprocessor(self) -> TablePreprocessor:
+        return self.steps[0][1]
+
+    @property
+    def classifier(self) -> Any:
+        return self.steps[-1][1]
+
+    @property
+    def encoding_(self) -> TableEncoding:
+        return self.preprocessor.encoding_
+
+    @property
+    def model_(self) -> FittedModel | None:
+        """The fitted model, unless the classifier is scikit-learn's own."""
+        return self.classifier.model_ if isinstance(self.classifier, RiskClassifier) else None
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Learn the preprocessing, the classifier and the threshold. `params` named `model__*` go to the classifier."""
+        classifier = self.classifier
+        if not is_classifier(classifier):  # a slice of the pipeline
+            return super().fit(X, y, **params)
+        self.check_threshold()
+        table = as_frame(X)
+        classes, outcome = encode_classes(y, len(table), not self.takes_many_classes)
+        features = self.preprocessor.fit_transform(table)
+        params = {name.removeprefix("model__"): value for name, value in params.items()}
+        pos_label = self.pos_label
+        if isinstance(classifier, RiskClassifier):
+            if pos_label is not None:
+                classifier.set_params(pos_label=pos_label)
+            pos_label = classifier.pos_label
+            params["sources"] = self.encoding_.sources
+        self.pos_label_ = classes[positive_position(classes, outcome, pos_label)]
+        classifier.fit(features, classes[outcome], **params)
+        if self.false_alarm_rate is None:
+            self.threshold_ = 0.5 if self.threshold is None else self.threshold
+        else:
+            self.threshold_ = _threshold_for(self.false_alarm_rate, self._negative_risks(table, classes[outcome]))
+        return self
+
+    @property
+    def takes_many_classes(self) -> bool:
+        has_threshold = (self.threshold, self.false_alarm_rate) != (None, None)
+        return self.classifier.__sklearn_tags__().classifier_tags.multi_class and not has_threshold
+
+    def check_threshold(self) -> None:
+        given = {
+            name: getattr(self, name) for name in ("threshold", "false_alarm_rate") if getattr(self, name) is not None
+        }
+        if len(given) > 1:
+            raise InputError("Give a threshold or a false-alarm rate, not both.")
+        for name, value in given.items():
+            checks.share(name, value, positive=True)
+
+    def _negative_risks(self, X: Any, y: np.ndarray) -> Floats:
+        """Of negatives that the model had not seen, in rising order."""
+        if self.model_ is not None and self.classifier.negative_risks_ is not None:
+            return self.classifier.negative_risks_
+        is_positive = y == self.pos_label_
+        plain = clone(self).set_params(false_alarm_rate=None)
+        splits = tuning_splits(is_positive, np.arange(y.size), np.random.default_rng(0), repeats=1)
+        with quietly():
+            risks = cross_val_predict(plain, X, y, cv=splits, method="predict_proba")
+        return np.sort(risks[~is_positive, self._positive])
+
+    @property
+    def _positive(self) -> int:
+        return list(self.classes_).index(self.pos_label_)
+
+    def predict_risk(self, X: Any) -> Floats:
+        """The probability of `pos_label_`."""
+        return self.predict_proba(X)[:, self._positive]
+
+    def predict(self, X: Any, **params: Any) -> np.ndarray:
+        return self._decide(self.predict_proba(X, **params))
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """`risk`, `prediction` and, where there are subgroups, `cluster`. Of more classes, each one's probability."""
+        features = self.preprocessor.transform(X)
+        probabilities = self.classifier.predict_proba(features)
+        table = {"risk": probabilities[:, self._positive]} if len(self.classes_) == 2 else {}
+        table["prediction"] = self._decide(probabilities)
+        if len(self.classes_) > 2:
+            table |= {f"probability of {each}": probabilities[:, at] for at, each in enumerate(self.classes_)}
+        if self.model_ is not None and self.classifier.looks_for_subgroups:
+            table["cluster"] = self.classifier.predict_cluster(features)
+        return pd.DataFrame(table, index=features.index)
+
+    def _decide(self, probabilities: Floats) -> np.ndarray:
+        if len(self.classes_) > 2:
+            return self.classes_[probabilities.argmax(axis=1)]
+        return self.classes_[
+            np.where(probabilities[:, self._positive] >= self.threshold_, self._positive, 1 - self._positive)
+        ]
+
+    @available_if(lambda self: hasattr(self.classifier, "predict_cluster"))
+    def predict_cluster(self, X: Any) -> Ints:
+        return self.classifier.predict_cluster(self.preprocessor.transform(X))
+
+    @available_if(lambda self: self.name in RECIPES and RECIPES[self.name].fitted is not None)
+    def explain(self, X: Any = None) -> Any:
+        """One explanation for each row of `X`; without `X`, a description of the model."""
+        check_is_fitted(self)
+        if X is None:
+            return self.classifier.explain()
+        explanations, filled = self.classifier.explain(self.preprocessor.transform(X)), self.encoding_.filled(X)
+        for row, explanation in enumerate(explanations):
+            for at, each in enumerate(getattr(explanation, "contributions", ())):
+                if each.feature in filled and filled[each.feature][row]:
+                    explanation.contributions[at] = replace(each, is_filled=True)
+        return explanations
+
+    @property
+    def used_columns_(self) -> list[str]:
+        """The table columns that can change a prediction."""
+        columns = np.array(self.encoding_.sources.columns, object)
+        return list(dict.fromkeys(columns if self.model_ is None else columns[self.model_.is_used]))
+
+    def sizes(self, X: Any) -> dict[str, float]:
+        """Measures of the model's complexity on the rows `X`, such as its number of clusters."""
+        own = {} if self.model_ is None else self.classifier.sizes(self.preprocessor.transform(X))
+        return {"features_used": len(self.used_columns_), **own}
+
+
+def _threshold_for(false_alarm_rate: float, negative_risks: Floats) -> float:
+    """`negative_risks` are in rising order."""
+    n_flagged = int(false_alarm_rate * negative_risks.size)
+    threshold = float(negative_risks[-n_flagged - 1]) + 1e-9  # above any tie
+    if threshold > 1:
+        raise InputError(
+            f"No threshold gives a false-alarm rate of {false_alarm_rate:g}: "
+            f"this model gives {np.mean(negative_risks >= 1 - 1e-9):.0%} of the negatives a risk of 1."
+        )
+    return threshold
+
+
+def make_model(
+    name: str = "jcc",
+    *,
+    threshold: float | None = None,
+    false_alarm_rate: float | None = None,
+    pos_label: Any = None,
+    keep: Sequence[str] = (),
+    n_jobs: int | None = None,
+    random_state: int | None = None,
+    **settings: Any,
+) -> RiskPipeline:
+    """The pipeline that the command line uses for `name`. It takes a raw table, with text columns and gaps.
+
+    `settings` go to the classifier, the step `model`, as do `n_jobs` and `random_state` (0) where it has
+    them. `keep` names columns that only look like identifiers.
+
+    The models are listed here.
+    """
+    recipe = RECIPES[checks.choice("model", name, RECIPES)]
+    classifier = recipe.build()
+    for setting in settings:
+        checks.choice(f"setting of {name}", setting, classifier.get_params())
+    general = {"n_jobs": checks.jobs(n_jobs), "random_state": checks.seed(random_state)}
+    settings |= {key: value for key, value in general.items() if value is not None and key in classifier.get_params()}
+    steps = [("prepare", TablePreprocessor(recipe.output, keep)), ("model", classifier.set_params(**settings))]
+    return RiskPipeline(steps, name=name, threshold=threshold, false_alarm_rate=false_alarm_rate, pos_label=pos_label)
+
+
+if make_model.__doc__:  # absent under python -OO
+    _listed = "\n".join(f"    - `{name}`: {recipe.summary}." for name, recipe in RECIPES.items())
+    make_model.__doc__ = make_model.__doc__.replace("    The models are listed here.", _listed)

@@ -1,0 +1,1 @@
+"""Alternating Clustering and Classification: the published search, and an improved one."""

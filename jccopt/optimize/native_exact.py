@@ -1,0 +1,201 @@
+"""The native exact solver: ACC finds solutions, and the tree and the blocks take turns to raise the bound."""
+
+import math
+
+import numpy as np
+
+from jccopt.core.checks import Ints, dense
+from jccopt.core.errors import SolverError
+from jccopt.core.gap import is_closed
+from jccopt.core.problem import JCCProblem, Solution
+from jccopt.core.result import Result, exact_status
+from jccopt.core.settings import ACCSettings, ExactSettings
+from jccopt.optimize.acc.improved import is_large
+from jccopt.optimize.acc.starts import DEFAULT_STARTS, run_start, start_seeds
+from jccopt.optimize.blocks.bound import BlockBound
+from jccopt.runtime.monitor import Monitor, ProgressCallback
+from jccopt.runtime.pool import ThreadPool
+from jccopt.runtime.threads import single_threaded_blas
+from jccopt.runtime.workers import Workers
+from jccopt.solvers.clusters import ClusterFitter
+from jccopt.solvers.native import search
+from jccopt.solvers.native.passes import RisingPasses
+from jccopt.solvers.native.search import Incumbent, Search
+from jccopt.solvers.native.tree_state import new_instance
+from jccopt.solvers.svm import SVMSolver, refuse_native_options
+
+TREE_CELLS = search.MOST_CELLS  # a larger table has only the blocks
+DIVE_CELLS = 200_000  # on a larger table, a dive is slower than a start of ACC, and finds less
+STEPS_FOR_STARTS = 50_000  # the tree's steps that cost about as much as one start on a small table
+HEAD_START = 0.25  # seconds for the tree alone; before that, its estimate of the work left is far too high
+MINOR_SHARE = 0.1  # of the time, for whichever of the tree and the blocks promises less
+
+
+def solve_natively(
+    problem: JCCProblem, settings: ExactSettings, labels: Ints | None, progress: ProgressCallback | None
+) -> Result:
+    """`labels`, if any, are a solution to start from."""
+    refuse_native_options(settings.options)
+    fitter = ClusterFitter(problem)
+    search.load()
+    monitor = Monitor(settings.seconds_allowed(), progress)
+    with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
+        if problem.n_clusters == 1:
+            fitted = fitter.fit(np.zeros(problem.n_positives, np.intp))
+            solution, nodes = fitted.solution, 0
+            bound = fitted.fits[0].lower_bound + fitted.objective - fitted.loss
+        else:
+            with ThreadPool(monitor, settings.threads) as pool, Workers(problem.rows, None) as workers:
+                run = _Run(fitter, settings, pool, workers)
+                if labels is not None:
+                    run.offer(fitter.fit(labels).solution)
+                run.solve()
+            solution, bound, nodes = run.best_solution(), run.lower_bound, run.nodes
+        objective = problem.objective(*solution)
+        if not is_closed(bound, objective, 1e-6):
+            raise SolverError(f"native claims a bound of {bound:.9g}, above a solution worth {objective:.9g}.")
+        bound = min(bound, objective)
+        monitor.record(objective, bound)
+        status = exact_status(objective, bound, settings.gap, monitor.stop_reason)
+    return Result(problem, solution, status, "native", monitor.seconds, monitor.trace, bound, nodes=nodes)
+
+
+class _Run:
+    def __init__(self, fitter: ClusterFitter, settings: ExactSettings, pool: ThreadPool, workers: Workers) -> None:
+        self._fitter = fitter
+        self._problem = problem = fitter.problem
+        self._settings = settings
+        self._pool = pool
+        self._workers = workers
+        self._monitor = pool.monitor
+        self._cells = math.prod(problem.rows.shape)
+        self._offered: Incumbent | None = None  # the best solution that the tree did not find itself
+
+        self._unused_seeds = start_seeds(settings.random_state, DEFAULT_STARTS)
+        self._start_seconds = 0.0
+        self._tree: RisingPasses | None = None
+        self._tree_seconds = 0.0
+        self._blocks: BlockBound | None = None
+        self._block_seconds = 0.0
+        if self._cells <= TREE_CELLS:
+            cost = problem.cluster_svm(0, 1.0).cost
+            instance = new_instance(
+                dense(problem.rows), cost, problem.n_positives, problem.constraints, problem.cohesion
+            )
+            self._tree = RisingPasses(Search(instance, settings.gap, pool))
+
+    @property
+    def _incumbent(self) -> Incumbent | None:
+        return self._tree.search.incumbent if self._tree else self._offered
+
+    @property
+    def _objective(self) -> float:
+        return self._incumbent.objective if self._incumbent else math.inf
+
+    @property
+    def _tree_bound(self) -> float:
+        return self._tree.search.lower_bound if self._tree else 0.0
+
+    @property
+    def lower_bound(self) -> float:
+        return max(self._tree_bound, self._blocks.lower_bound if self._blocks else 0.0)
+
+    @property
+    def nodes(self) -> int:
+        return self._tree.search.nodes if self._tree else 0
+
+    def offer(self, solution: Solution) -> None:
+        objective = self._problem.objective(*solution)
+        if objective < self._objective:
+            self._offered = Incumbent(objective, *solution)
+            if self._tree:
+                self._tree.search.offer(self._offered)
+
+    def best_solution(self) -> Solution:
+        best = self._incumbent
+        if best is None:
+            return self._fitter.flat(np.zeros(self._problem.n_positives, np.intp)).solution
+        if best is self._offered:
+            return Solution(best.labels, best.coef, best.intercept)
+        return self._fitter.fit(best.labels).solution  # the tree's classifiers are rough
+
+    def solve(self) -> None:
+        if self._tree and self._cells <= DIVE_CELLS:
+            self._tree.dive()
+        while True:
+            self._monitor.record(self._objective, self.lower_bound)
+            if self._monitor.stop_reason or self._is_finished():
+                return
+            started = self._monitor.seconds
+            if self._is_start_due():
+                self._run_starts()
+                self._start_seconds += self._monitor.seconds - started
+            elif self._tree and not self._is_turn_of_blocks(self._tree):
+                self._tree.advance()
+                self._tree_seconds += self._monitor.seconds - started
+            else:
+                self._advance_blocks()
+                self._block_seconds += self._monitor.seconds - started
+
+    def _is_finished(self) -> bool:
+        if self._tree and self._tree.is_finished:
+            return True
+        if self._blocks is None:
+            return False
+        # A little inside the gap, so that rescoring cannot open it again.
+        is_proved = is_closed(self._objective, self._blocks.lower_bound, 0.99 * self._settings.gap)
+        return is_proved or (self._tree is None and self._blocks.is_finished and not self._is_start_due())
+
+    def _is_start_due(self) -> bool:
+        """The starts are those of a default `solve_acc`. Each waits until the tree has had longer, if time allows."""
+        if self._incumbent is None:
+            return True
+        if not (self._settings.warm_start and self._unused_seeds):
+            return False
+        n_done = DEFAULT_STARTS - len(self._unused_seeds)
+        if n_done == 0:
+            return True
+        seconds_needed = len(self._unused_seeds) * self._start_seconds / n_done
+        remaining = self._monitor.remaining
+        if seconds_needed > 2 * remaining and self._start_seconds > remaining:
+            return False  # ACC could not end in this time either, and the bound gets the other half
+        if self._tree is None or seconds_needed > MINOR_SHARE * remaining:
+            return True
+        return self._tree.search.steps >= STEPS_FOR_STARTS * 4**n_done
+
+    def _run_starts(self) -> None:
+        # On a smaller table ACC's time goes to Python, which threads cannot share.
+        count = self._pool.n_threads if is_large(self._problem) else 1
+        seeds = self._unused_seeds[:count]
+        del self._unused_seeds[:count]
+        silent = self._monitor.silent()
+        # Unlike a kernel, a start that is stopped still has an answer.
+        futures = [
+            self._pool.submit(run_start, self._problem, ACCSettings(), SVMSolver(), silent, seed, None)
+            for seed in seeds
+        ]
+        self._pool.watch(futures)
+        for future in futures:
+            if ending := future.result():
+                self.offer(ending.solution)
+
+    def _is_turn_of_blocks(self, tree: RisingPasses) -> bool:
+        """Only the tree can end the proof, so it leads if it may end in time. Else the higher bound leads."""
+        if self._tree_seconds < HEAD_START or (self._blocks and self._blocks.is_finished):
+            return False
+        seconds_left = tree.steps_left * self._tree_seconds / max(tree.search.steps, 1.0)
+        if seconds_left <= self._monitor.remaining:
+            share = MINOR_SHARE
+        elif self.lower_bound > self._tree_bound:
+            share = 1 - MINOR_SHARE
+        else:
+            share = 0.5
+        return self._block_seconds < share * (self._tree_seconds + self._block_seconds - HEAD_START)
+
+    def _advance_blocks(self) -> None:
+        if self._blocks is None:
+            assert self._incumbent is not None
+            generator = np.random.default_rng(self._settings.random_state)
+            guide = Solution(*self._incumbent[1:])
+            self._blocks = BlockBound(self._problem, guide, self._pool, self._workers, generator)
+        self._blocks.advance()

@@ -1,0 +1,1 @@
+"""Progress, parallel work, threads and compilation."""

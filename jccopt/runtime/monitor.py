@@ -1,0 +1,100 @@
+"""The clock, the trace and Ctrl-C, shared by everything that one solve calls."""
+
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from jccopt.core.result import Progress
+
+ProgressCallback: TypeAlias = Callable[[Progress], object]
+log_progress = logging.getLogger("jccopt.progress").info  # for work that has no objective to report
+
+
+class Monitor:
+    def __init__(self, time_limit: float = math.inf, progress: ProgressCallback | None = None) -> None:
+        self._started = time.perf_counter()
+        self._time_limit = time_limit
+        self._progress = progress
+        self.interrupted = False
+        self.trace: list[Progress] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in another process keeps the clock, and reports to nobody."""
+        return {**vars(self), "_progress": None, "trace": [], "_started": time.time() - self.seconds}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Only the wall clock means the same on another machine."""
+        vars(self).update(state, _started=state["_started"] - time.time() + time.perf_counter())
+
+    def silent(self) -> "Monitor":
+        """A monitor that stops when this one does, for work whose objectives must stay out of the trace."""
+        return _Silent(self)
+
+    @contextmanager
+    def catching_interrupts(self) -> Iterator[None]:
+        """Inside, a first Ctrl-C asks the solve to stop and a second raises KeyboardInterrupt."""
+        is_main = threading.current_thread() is threading.main_thread()
+        if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+        signal.signal(signal.SIGINT, self._on_signal)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def _on_signal(self, *_: Any) -> None:
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = True
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self._time_limit - self.seconds)
+
+    @property
+    def stop_reason(self) -> str | None:
+        """The status that ends the solve now, if any does."""
+        if self.interrupted:
+            return "interrupted"
+        return None if self.remaining else "time_limit"
+
+    def record(self, objective: float | None = None, lower_bound: float | None = None) -> None:
+        """Note an objective or a bound; the trace grows when either improves."""
+        last = self.trace[-1] if self.trace else Progress(0.0, None, None)
+        objective = min(_finite(last.objective, objective), default=None)
+        lower_bound = max(_finite(last.lower_bound, lower_bound), default=None)
+        if objective is not None and lower_bound is not None:
+            lower_bound = min(max(lower_bound, 0.0), objective)
+        now = Progress(self.seconds, objective, lower_bound)
+        if now[1:] != last[1:]:
+            self.trace.append(now)
+        if self._progress is not None:
+            try:
+                self._progress(now)
+            except KeyboardInterrupt:
+                self.interrupted = True
+
+
+class _Silent(Monitor):
+    def __init__(self, parent: Monitor) -> None:
+        super().__init__(parent.remaining)
+        self._parent = parent
+
+    @property
+    def stop_reason(self) -> str | None:
+        return self._parent.stop_reason
+
+
+def _finite(*values: float | None) -> list[float]:
+    """Solvers spell infinity as 1e20 or more."""
+    return [float(value) for value in values if value is not None and abs(value) < 1e20]

@@ -1,0 +1,39 @@
+"""Which table column each feature comes from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jccopt.core import checks
+from jccopt.tables.labels import find_columns
+
+
+@dataclass(frozen=True)
+class FeatureSources:
+    """A text column becomes several features, but users name and count columns."""
+
+    features: list[str]
+    columns: list[str]  # the one behind each feature
+    table_columns: list[str]  # all of them, also those left out; a position counts these
+
+    @classmethod
+    def of_plain(cls, features: Sequence[str]) -> Self:
+        """For features that no preprocessing has made: each is its own column."""
+        return cls(list(features), list(features), list(features))
+
+    def mask(self, setting: str, wanted: Any) -> NDArray[np.bool_]:
+        """The features that a setting gives by name, or by the name or position of their column."""
+        is_wanted = np.zeros(len(self.features), bool)
+        if wanted is None:
+            return is_wanted
+        known = list(dict.fromkeys(self.columns + self.features))
+        for name in [wanted] if isinstance(wanted, str) or not np.iterable(wanted) else wanted:
+            if not isinstance(name, str):
+                position = checks.integer(f"A position in {setting}", name, 0, len(self.table_columns) - 1)
+                name = self.table_columns[position]
+            [found] = find_columns([name], known, f"{setting} names the unknown or unused column")
+            is_wanted |= (np.array(self.features) == found) | (np.array(self.columns) == found)
+        return is_wanted

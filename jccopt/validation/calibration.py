@@ -1,0 +1,60 @@
+"""From scores to risks."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from jccopt.core.checks import Floats
+from jccopt.validation.held_out import HeldOut
+
+LEAST_SLOPE = 1e-3  # in log odds per standard deviation: too little to matter, but risks keep the scores' order
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """risk = 1 / (1 + exp(−(slope·score + offset)))"""
+
+    slope: float = 1.0
+    offset: float = 0.0
+
+    def log_odds(self, scores: Floats) -> Floats:
+        return self.slope * scores + self.offset
+
+
+def calibrate(held_out: HeldOut, n_positives: int, n_negatives: int) -> Calibration:
+    """Platt's method, for a cohort of the given class sizes. The slope is positive."""
+    is_positive, scores = held_out.pooled()
+    targets = np.where(is_positive, (n_positives + 1) / (n_positives + 2), 1 / (n_negatives + 2))
+    weights = np.where(is_positive, n_positives / is_positive.sum(), n_negatives / (~is_positive).sum())
+    line = logistic_line(scores, targets, weights)
+    least_slope = float(LEAST_SLOPE / max(scores.std(), 1.0))
+    if line.slope > least_slope:
+        return line
+    return Calibration(least_slope, _offset(least_slope * scores, targets, weights))
+
+
+def logistic_line(scores: Floats, targets: Floats, weights: Floats) -> Calibration:
+    """The maximum-likelihood calibration. A target is the share of its row's weight that counts as positive."""
+    centre = scores.mean()
+    scale = scores.std()
+    if scale <= 1e-12 * abs(centre) or not 0 < np.average(targets, weights=weights) < 1:
+        return Calibration(0.0, _offset(np.zeros_like(scores), targets, weights))
+    regression = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+    with warnings.catch_warnings(action="ignore"):  # scores that separate the classes have no finite slope
+        regression.fit(
+            np.tile((scores - centre) / scale, 2)[:, None],
+            np.repeat([1, 0], scores.size),
+            np.concatenate([weights * targets, weights * (1 - targets)]),
+        )
+    slope = regression.coef_[0, 0] / scale
+    return Calibration(float(slope), float(regression.intercept_[0] - slope * centre))
+
+
+def _offset(log_odds: Floats, targets: Floats, weights: Floats) -> float:
+    """What to add to the log odds for the mean risk to be the mean target."""
+    reach = np.abs(log_odds).max() + 800  # past it, every risk is exactly 0 or 1
+    return float(brentq(lambda offset: weights @ (expit(log_odds + offset) - targets), -reach, reach))

@@ -1,0 +1,92 @@
+"""The splits of an evaluation: at random, by site or in time. No patient is on both sides."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from jccopt.core import checks
+from jccopt.core.checks import Ints
+from jccopt.core.errors import InputError
+from jccopt.core.text import counted
+from jccopt.tables.dates import parse_dates
+from jccopt.tables.labels import category_key
+from jccopt.validation.splits import Split, dealing_turns, patients_in_rarer_class, split_off, stratified_folds
+
+MOST_SITES = 50
+
+
+class Plan(NamedTuple):
+    description: str
+    repeats: list[list[Split]]  # within one repeat, no row is tested twice
+
+
+def codes_of(column: pd.Series, role: str) -> Ints:
+    if column.isna().any():
+        raise InputError(
+            f"The {role} is missing in {counted(column.isna().sum(), 'row')}, "
+            f"first in data row {column.isna().argmax() + 1}."
+        )
+    codes, values = pd.factorize(column)
+    return pd.factorize(np.array([category_key(each) for each in values], object))[0][codes]
+
+
+def random_plan(
+    is_positive: np.ndarray, patients: Ints, folds: int, repeats: int, test_share: float | None, seed: int | None
+) -> Plan:
+    """Stratified folds of patients, or with `test_share` one stratified split, `repeats` times over."""
+    checks.integer("repeats", repeats, 1, 1000)
+    generator = np.random.default_rng(seed)
+    if test_share is None:
+        _require_patients(checks.integer("folds", folds, 2), is_positive, patients)
+        description = f"{folds}-fold cross-validation"
+        planned = [stratified_folds(is_positive, patients, folds, generator) for _ in range(repeats)]
+    else:
+        smaller_share = min(checks.share("test_share", test_share, positive=True), 1 - test_share)
+        _require_patients(1 / smaller_share, is_positive, patients)
+        description = f"a {1 - test_share:.0%} to {test_share:.0%} split"
+        planned = [[_hold_out(is_positive, patients, test_share, generator)] for _ in range(repeats)]
+    return Plan(description if repeats == 1 else f"{description}, {repeats} times over", planned)
+
+
+def _require_patients(needed: float, is_positive: np.ndarray, patients: Ints) -> None:
+    rarer = patients_in_rarer_class(is_positive, patients)
+    if rarer < needed:
+        raise InputError(
+            f"The rarer class has {counted(rarer, 'patient')}, and these splits need {np.ceil(needed):.0f}."
+        )
+
+
+def _hold_out(is_positive: np.ndarray, patients: Ints, test_share: float, generator: np.random.Generator) -> Split:
+    """A patient is tested whenever their turn brings the number due to the next whole one."""
+    turns = dealing_turns(is_positive, patients, generator)
+    return split_off(np.floor((turns + 1) * test_share) > np.floor(turns * test_share), patients)
+
+
+def site_plan(sites: pd.Series, patients: Ints) -> Plan:
+    codes = codes_of(sites, f"site {sites.name!r}")
+    if not 2 <= codes.max() + 1 <= MOST_SITES:
+        raise InputError(
+            f"{sites.name!r} has {counted(codes.max() + 1, 'value')}, "
+            f"and leaving each out in turn takes 2 to {MOST_SITES}. "
+            "To split at a date or a number, give it as split_at (--split-at)."
+        )
+    return Plan(
+        f"each value of {sites.name} left out in turn",
+        [[split_off(codes == each, patients) for each in range(codes.max() + 1)]],
+    )
+
+
+def time_plan(times: pd.Series, first_tested: Any, patients: Ints, date_order: str | None) -> Plan:
+    codes_of(times, f"time {times.name!r}")
+    if pd.api.types.is_numeric_dtype(times) and not pd.isna(limit := pd.to_numeric(str(first_tested), errors="coerce")):
+        is_later = (times >= limit).to_numpy()
+    else:
+        codes, values = pd.factorize(times)
+        texts = [category_key(each) if isinstance(each, float) else str(each) for each in values]
+        is_later = (parse_dates(texts, date_order) >= parse_dates([str(first_tested)], date_order)[0])[codes]
+    if is_later.all() or not is_later.any():
+        raise InputError(f"Every {times.name!r} lies on one side of {first_tested}.")
+    return Plan(
+        f"training before {times.name} {first_tested} and testing from then on", [[split_off(is_later, patients)]]
+    )
