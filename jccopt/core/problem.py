@@ -224,9 +224,14 @@ class JCCProblem:
 
     @cached_property
     def _centred_positives(self) -> tuple[Matrix, Floats]:
-        """The positives and their squared lengths; centred where dense, so that distances keep their digits."""
+        """The positives and their squared lengths; centred, so that distances keep their digits."""
         points = self.positives
-        if not checks.is_sparse(points):
+        if checks.is_sparse(points):
+            # Only a column without zeros can lie far from the origin, and centring it keeps the rows sparse.
+            points = points.copy()
+            is_full = np.bincount(points.indices, minlength=self.n_features) == self.n_positives
+            points.data -= (points.mean(axis=0) * is_full)[points.indices]
+        else:
             points = points - points.mean(axis=0)
         return points, (points * points).sum(axis=1)
 

@@ -1,5 +1,6 @@
 """Where a solve starts from: an earlier result, or labels."""
 
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +17,8 @@ Start: TypeAlias = Result | ArrayLike
 def starting_labels(problem: JCCProblem, start: Start | None) -> Ints | None:
     if isinstance(start, Result):
         return starting_solution(problem, start).labels
+    if isinstance(start, str | Path):
+        raise InputError("start takes a result or labels; read a saved result with load_result.")
     return None if start is None else problem.checked_labels(start)
 
 

@@ -11,6 +11,9 @@ from jccopt.core.checks import Floats, Matrix
 from jccopt.core.errors import InputError
 from jccopt.core.gap import is_closed
 
+# Weights that move no score by this much are a solver's rounding. Left in, they would pass for a classifier.
+FLAT_SCORES = 1e-8
+
 
 @dataclass(frozen=True, eq=False)
 class SVMFit:
@@ -44,6 +47,9 @@ class SVMProblem:
         """Make a solver's answer feasible, give it its intercept, rescore it and bound the optimum."""
         coef = onto_budget(coef, self.l1_budget)
         projections = self.rows @ coef
+        if np.ptp(projections) < FLAT_SCORES:
+            coef = np.zeros_like(coef)
+            projections = np.zeros_like(projections)
         intercept = self.best_intercept(projections)
         scores = projections + intercept
         hinge = np.maximum(0.0, 1.0 - self.signs * scores)

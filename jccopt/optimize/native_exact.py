@@ -28,7 +28,9 @@ TREE_CELLS = search.MOST_CELLS  # a larger table has only the blocks
 DIVE_CELLS = 200_000  # on a larger table, a dive is slower than a start of ACC, and finds less
 STEPS_FOR_STARTS = 50_000  # the tree's steps that cost about as much as one start on a small table
 HEAD_START = 0.25  # seconds for the tree alone; before that, its estimate of the work left is far too high
+TIMING_NOISE = 1.25  # an estimate of the starts' time may be this much too high
 MINOR_SHARE = 0.1  # of the time, for whichever of the tree and the blocks promises less
+STARTS_TOOK_LONG = "Finding a solution took most of the time; a longer time limit would raise the bound."
 
 
 def solve_natively(
@@ -39,10 +41,12 @@ def solve_natively(
     fitter = ClusterFitter(problem)
     search.load()
     monitor = Monitor(settings.seconds_allowed(), progress)
+    remarks = []
     with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
         if problem.n_clusters == 1:
             fitted = fitter.fit(np.zeros(problem.n_positives, np.intp))
-            solution, nodes = fitted.solution, 0
+            solution = fitted.solution
+            nodes = 0
             bound = fitted.fits[0].lower_bound + fitted.objective - fitted.loss
         else:
             with ThreadPool(monitor, settings.threads) as pool, Workers(problem.rows, None) as workers:
@@ -50,14 +54,20 @@ def solve_natively(
                 if labels is not None:
                     run.offer(fitter.fit(labels).solution)
                 run.solve()
-            solution, bound, nodes = run.best_solution(), run.lower_bound, run.nodes
+            solution = run.best_solution()
+            bound = run.lower_bound
+            nodes = run.nodes
+            if monitor.stop_reason == "time_limit" and run.start_seconds > monitor.seconds / 2:
+                remarks.append(STARTS_TOOK_LONG)
         objective = problem.objective(*solution)
         if not is_closed(bound, objective, 1e-6):
             raise SolverError(f"native claims a bound of {bound:.9g}, above a solution worth {objective:.9g}.")
-        bound = min(bound, objective)
+        bound = float(min(bound, objective))
         monitor.record(objective, bound)
         status = exact_status(objective, bound, settings.gap, monitor.stop_reason)
-    return Result(problem, solution, status, "native", monitor.seconds, monitor.trace, bound, nodes=nodes)
+    return Result(
+        problem, solution, status, "native", monitor.seconds, monitor.trace, bound, nodes=nodes, remarks=remarks
+    )
 
 
 class _Run:
@@ -72,7 +82,7 @@ class _Run:
         self._offered: Incumbent | None = None  # the best solution that the tree did not find itself
 
         self._unused_seeds = start_seeds(settings.random_state, DEFAULT_STARTS)
-        self._start_seconds = 0.0
+        self.start_seconds = 0.0
         self._tree: RisingPasses | None = None
         self._tree_seconds = 0.0
         self._blocks: BlockBound | None = None
@@ -129,7 +139,7 @@ class _Run:
             started = self._monitor.seconds
             if self._is_start_due():
                 self._run_starts()
-                self._start_seconds += self._monitor.seconds - started
+                self.start_seconds += self._monitor.seconds - started
             elif self._tree and not self._is_turn_of_blocks(self._tree):
                 self._tree.advance()
                 self._tree_seconds += self._monitor.seconds - started
@@ -155,10 +165,10 @@ class _Run:
         n_done = DEFAULT_STARTS - len(self._unused_seeds)
         if n_done == 0:
             return True
-        seconds_needed = len(self._unused_seeds) * self._start_seconds / n_done
+        seconds_needed = len(self._unused_seeds) * self.start_seconds / n_done
         remaining = self._monitor.remaining
-        if seconds_needed > 2 * remaining and self._start_seconds > remaining:
-            return False  # ACC could not end in this time either, and the bound gets the other half
+        if seconds_needed > TIMING_NOISE * remaining:
+            return self.start_seconds < MINOR_SHARE * remaining  # ACC could not end in this time either
         if self._tree is None or seconds_needed > MINOR_SHARE * remaining:
             return True
         return self._tree.search.steps >= STEPS_FOR_STARTS * 4**n_done
@@ -168,7 +178,9 @@ class _Run:
         count = self._pool.n_threads if is_large(self._problem) else 1
         seeds = self._unused_seeds[:count]
         del self._unused_seeds[:count]
-        silent = self._monitor.silent()
+        # If the first start needs over half of the time, all ten cannot end, and the bound gets the other half.
+        is_first = seeds[0].spawn_key == (0,)
+        silent = self._monitor.silent(self._monitor.remaining / 2 if is_first else math.inf)
         # Unlike a kernel, a start that is stopped still has an answer.
         futures = [
             self._pool.submit(run_start, self._problem, ACCSettings(), SVMSolver(), silent, seed, None)

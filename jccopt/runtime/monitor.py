@@ -31,9 +31,9 @@ class Monitor:
         """Only the wall clock means the same on another machine."""
         vars(self).update(state, _started=state["_started"] - time.time() + time.perf_counter())
 
-    def silent(self) -> "Monitor":
-        """A monitor that stops when this one does, for work whose objectives must stay out of the trace."""
-        return _Silent(self)
+    def silent(self, time_limit: float = math.inf) -> "Monitor":
+        """A monitor that also stops when this one does, for work whose objectives must stay out of the trace."""
+        return _Silent(self, time_limit)
 
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:
@@ -86,13 +86,13 @@ class Monitor:
 
 
 class _Silent(Monitor):
-    def __init__(self, parent: Monitor) -> None:
-        super().__init__(parent.remaining)
+    def __init__(self, parent: Monitor, time_limit: float) -> None:
+        super().__init__(min(time_limit, parent.remaining))
         self._parent = parent
 
     @property
     def stop_reason(self) -> str | None:
-        return self._parent.stop_reason
+        return self._parent.stop_reason or super().stop_reason
 
 
 def _finite(*values: float | None) -> list[float]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -161,6 +162,8 @@ def as_frame(X: Any) -> pd.DataFrame:
     """A frame whose column names are distinct texts. An array's columns are named 0, 1, 2 and so on."""
     if checks.is_sparse(X):
         raise InputError("A pipeline takes a table; give sparse matrices to the estimator itself.")
+    if isinstance(X, str | Path):
+        raise InputError("The table must be a data frame; read a file with read_table.")
     if np.ndim(X) != 2 and not isinstance(X, dict):
         raise InputError("The table must have rows and columns; for one patient, pass a table of one row.")
     table = pd.DataFrame(X).infer_objects().rename(columns=str)

@@ -10,10 +10,10 @@ from jccopt.tables.labels import fold
 
 _PERSON = r"(patient|subject|person|participant|pat|pt|u?subj|p|e)"
 _NUMBER = r"(ids?|identifier|key|nbr|no|uuid)"
-_OF_PEOPLE = re.compile(rf"(.* )?({_PERSON} ?({_NUMBER}|number|num)|mrn|ssn)|patient|subject|person|participant")
+_OF_PEOPLE = re.compile(rf"(.* )?({_PERSON} ?({_NUMBER}|number|num)|mrn|ssn)|id|patient|subject|person|participant")
 _OF_ANYTHING = re.compile(rf"(.* )?{_NUMBER}|(id|unnamed)( .*)?|(encounter|record|row|case)( ?(id|number|num))?|index")
 _PERSONAL_DETAIL = re.compile(
-    rf"({_PERSON} ?|(first|last|given|family|full|maiden|sur) ?)?name|first|last|maiden|drivers"
+    rf"({_PERSON} ?|(.* )?(first|last|given|family|full|maiden|sur) ?)?name|first|last|maiden|drivers"
     r"|(.* )?(address|e ?mail|(tele)?phone|passport)( .*)?"
 )
 

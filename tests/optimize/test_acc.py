@@ -170,3 +170,8 @@ def test_compare_states_a_true_distance_and_shares_its_best_solution():
     stated = float(re.search(r"within ([\d.]+)% of the optimum, proved", comparison.conclusion)[1]) / 100
     assert improved.objective <= (1 + stated) * exact.lower_bound <= (1 + stated) * OPTIMA["open-wdbc"]
     assert stated - 0.001 < improved.objective / exact.lower_bound - 1
+
+
+def test_a_start_is_kept_when_there_is_no_time():
+    best = solve_acc(instance("small-45x60-l3"))
+    assert solve_acc(best.problem, start=best, time_limit=0).objective == pytest.approx(best.objective)

@@ -1,6 +1,7 @@
 import math
 import signal
 import threading
+import time
 from functools import cache
 
 import numpy as np
@@ -21,6 +22,7 @@ from scipy import sparse
 from jccopt import InputError, JCCProblem, SolverError, solve_acc, solve_exact
 from jccopt.datasets import make_planted
 from jccopt.optimize import exact, native_exact
+from jccopt.optimize.acc.starts import run_start
 from jccopt.solvers import registry
 from jccopt.solvers.native import search
 
@@ -227,3 +229,21 @@ def test_a_stopped_solve_has_run_the_starts_of_default_acc(monkeypatch):
     monkeypatch.setattr(native_exact, "MINOR_SHARE", 1e-9)  # as with a time limit that leaves little to spare
     assert solve_exact(problem, time_limit=60, progress=stop_at_its_objective).objective <= acc.objective * (1 + 1e-9)
     assert seen == sorted(seen, key=lambda objective: -(objective or math.inf))
+
+
+def test_starts_that_cannot_all_end_in_time_leave_it_to_the_bound(monkeypatch):
+    def slow_start(problem, settings, solver, monitor, *arguments):
+        ending = run_start(problem, settings, solver, monitor, *arguments)
+        while not monitor.stop_reason:
+            time.sleep(0.01)
+        return ending
+
+    monkeypatch.setattr(native_exact, "run_start", slow_start)
+    monkeypatch.setattr(native_exact, "TREE_CELLS", 0)
+    assert solve_exact(instance("open-cleveland"), time_limit=1).lower_bound > 0
+
+
+def test_sparse_rows_far_from_the_origin_keep_their_cohesion():
+    problem = instance("tiny-cohesion")
+    moved = problem.replace(positives=sparse.csr_array(problem.positives + 1e6), negatives=problem.negatives + 1e6)
+    assert moved.cohesion_term(np.arange(8) % 2) == pytest.approx(problem.cohesion_term(np.arange(8) % 2), rel=1e-8)

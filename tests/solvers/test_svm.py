@@ -158,3 +158,11 @@ def test_weights_on_the_budget_keep_their_zeros():
         coef = generator.normal(size=60) * (generator.random(60) < 0.5)
         budget = np.nextafter(np.abs(coef).sum(), 0)
         assert np.array_equal(onto_budget(coef, budget) == 0, coef == 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_classifier_that_gives_up_its_positives_has_no_weights_at_all(seed):
+    generator = np.random.default_rng(seed)
+    X = generator.normal(size=(6000, 6)) * [1, 1, 1, 30, 30, 30]
+    fit = solve_svm(X, np.arange(6000) < 300, cost=40.0, l1_budget=3)
+    assert not fit.coef.any()

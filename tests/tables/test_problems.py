@@ -159,3 +159,12 @@ def test_the_result_of_an_instance_predicts_from_its_features(jccopt):
     assert jccopt("solve tiny-plain -o r.json").code == jccopt("predict r.json rows.csv -o out.csv").code == 0
     expected = solve_exact(problem).decision_function(problem.rows)
     assert pd.read_csv("out.csv")["score"].to_numpy() == pytest.approx(expected)
+
+
+def test_a_result_file_names_no_patient(heart, tmp_path):
+    patients = np.arange(303) // 10
+    table = heart.assign(id=patients + 70_000, fake_last_name=[f"Surname{patient % 6}x" for patient in patients])
+    save_result(solve_acc(problem_from_table(table, "disease"), n_starts=1), tmp_path / "r.json")
+    text = (tmp_path / "r.json").read_text()
+    assert "Surname" not in text
+    assert "id = " not in text

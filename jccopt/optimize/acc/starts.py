@@ -99,7 +99,8 @@ def run_start(
     if monitor.stop_reason and seed.spawn_key != (0,):
         return None  # the first start always answers
     generator = np.random.default_rng(seed)
-    skips_published = settings.search == "improved" and labels is None and is_large(problem)
+    has_given_labels = labels is not None
+    skips_published = settings.search == "improved" and not has_given_labels and is_large(problem)
     if labels is None:
         labels = generator.integers(problem.n_clusters, size=problem.n_positives)
     run = Run(ClusterFitter(problem, solver, monitor), monitor, settings.max_rounds)
@@ -113,5 +114,7 @@ def run_start(
                 improve(run, generator)
     except Stopped:
         was_stopped = True
-    answer = run.answer or run.fitter.flat(labels)
+    answer = run.answer
+    if answer is None:  # it was stopped at once; a user's start must not be lost
+        answer = ClusterFitter(problem).fit(labels) if has_given_labels else run.fitter.flat(labels)
     return Ending(answer.objective, answer.solution, run.trace, run.status, was_stopped)
