@@ -15,6 +15,8 @@ def vc_dimension(n_clusters: int, n_features: int) -> float:
     pairs = checks.integer("n_clusters", n_clusters, 1, _LARGEST) * (n_clusters + 1)
     return pairs * (checks.integer("n_features", n_features, 1, _LARGEST) + 1) * math.log2(math.e * pairs / 2)
 
+__all__ = ["generalization_gap", "sample_size", "vc_dimension"]
+
 
 def sample_size(n_nonzero: int, n_features: int, epsilon: float, delta: float) -> int:
     """Theorem 4.2: the rows that keep a sparse SVM's test error within `epsilon` of its training error.
