@@ -1,10 +1,12 @@
 """Checks on numbers and arrays that come from the user."""
 
+import inspect
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import wraps
 from importlib import import_module
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from jccopt.core.errors import InputError, unknown
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 Matrix: TypeAlias = Any  # a two-dimensional NumPy array, or a SciPy CSR array
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 LARGEST_VALUE = 1e12  # beyond it, a margin of 1 is lost in rounding
 
@@ -59,6 +62,25 @@ def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     return value
 
 
+def checked_keywords(**remarks: str) -> Callable[[Function], Function]:
+    """Make a function name the nearest keyword for a misspelt one. `remarks` explain keywords that it lacks."""
+
+    def decorate(function: Function) -> Function:
+        known = list(inspect.signature(function).parameters)
+
+        @wraps(function)
+        def checked(*arguments: Any, **keywords: Any) -> Any:
+            for name in keywords:
+                if name in remarks:
+                    raise InputError(f"{name} {remarks[name]}.")
+                choice("setting", name, known)
+            return function(*arguments, **keywords)
+
+        return cast(Function, checked)
+
+    return decorate
+
+
 def is_sparse(rows: Matrix) -> bool:
     return hasattr(rows, "tocsr")
 
@@ -86,7 +108,8 @@ def finite(name: str, rows: Matrix, column_names: Sequence[str] | None = None) -
     if not -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
         first = int(np.argmin(np.abs(values) <= LARGEST_VALUE))
         if is_sparse(rows):
-            row, column = np.searchsorted(rows.indptr, first, side="right") - 1, rows.indices[first]
+            row = np.searchsorted(rows.indptr, first, side="right") - 1
+            column = rows.indices[first]
         else:
             row, column = divmod(first, rows.shape[1])
         feature = repr(column_names[column]) if column_names is not None and column < len(column_names) else column

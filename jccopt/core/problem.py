@@ -12,6 +12,7 @@ from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.constraints import Constraints
 from jccopt.core.errors import InputError, unknown
+from jccopt.core.routing import own_scores
 from jccopt.core.svm import SVMProblem
 
 MOST_CLUSTERS = 100
@@ -28,6 +29,8 @@ class Terms(dict[str, float]):
 
 
 class Solution(NamedTuple):
+    """Each positive's cluster, and each cluster's classifier."""
+
     labels: Ints
     coef: Floats
     intercept: Floats
@@ -91,8 +94,44 @@ class JCCProblem:
         Σ_l [ ½‖β_l‖² + positive_weight·Σ_{i in l} h(β_l·x_i + b_l) + negative_weight·Σ_j h(−β_l·x_j − b_l) ]
           + cohesion·Σ_{ordered pairs (i, k) in one cluster} ‖x_i − x_k‖²
 
-    subject to ‖β_l‖₁ ≤ l1_budget, which is one number or one per cluster. The rows are copied and used as
-    given, never rescaled. SciPy sparse matrices stay sparse.
+    subject to ‖β_l‖₁ ≤ l1_budget, which is one number or one per cluster.
+
+    Parameters
+    ----------
+    positives, negatives : array-like or sparse matrix of shape (n_rows, n_features)
+        The cases, and the controls. They are copied and used as given, never rescaled. Sparse rows stay sparse.
+    n_clusters : int, default 2
+        From 1 to 100. A cluster may stay empty.
+    l1_budget : float or list of float, default 3
+        The limit on the sum of a classifier's absolute weights. A smaller one gives fewer features.
+    positive_weight : float, default 1
+        The cost of a positive's hinge loss, which it pays in its own cluster.
+    negative_weight : float, default 0.5
+        The cost of a negative's hinge loss, which it pays in every cluster.
+    cohesion : float, default 0
+        The cost of squared distances within a cluster.
+    feature_names : list of str, optional
+        For output, and for naming routing features.
+    description : str, optional
+        Kept in an instance file.
+    preprocessing : optional
+        How a table's columns became the features. `problem_from_table` sets it.
+
+    Attributes
+    ----------
+    rows : ndarray or sparse matrix
+        The positives, then the negatives.
+    constraints : Constraints
+        Its `violations(coef)` lists the limits that a solution breaks.
+
+    Examples
+    --------
+    The cases lie on both sides of the controls, so one classifier cannot find them and two can.
+
+    >>> from jccopt import JCCProblem
+    >>> problem = JCCProblem(positives=[[-2.0], [2.0]], negatives=[[0.0]], n_clusters=2)
+    >>> problem.objective(labels=[0, 1], coef=[[-1.0], [1.0]], intercept=[-1.0, -1.0])
+    1.0
     """
 
     positives: Matrix
@@ -176,11 +215,12 @@ class JCCProblem:
 
     @cached_property
     def signs(self) -> Floats:
+        """+1 for each positive row, and −1 for each negative."""
         return np.repeat([1.0, -1.0], [self.n_positives, self.n_negatives])
 
     def replace(self, **changes: Any) -> "JCCProblem":
         """The same problem with other settings."""
-        known = [each.name for each in fields(self) if each.init]
+        known = [setting.name for setting in fields(self) if setting.init]
         for name in changes:
             checks.choice("problem setting", name, known)
         return replace(self, **changes) if changes else self
@@ -208,16 +248,17 @@ class JCCProblem:
         return self.terms(labels, coef, intercept).total
 
     def terms(self, labels: ArrayLike, coef: ArrayLike, intercept: ArrayLike) -> Terms:
+        """The objective in its parts."""
         labels = self.checked_labels(labels)
-        coef, intercept = np.asarray(coef, dtype=float), np.asarray(intercept, dtype=float)
+        coef = np.asarray(coef, dtype=float)
+        intercept = np.asarray(intercept, dtype=float)
         shape = (self.n_clusters, self.n_features)
         if coef.shape != shape or intercept.shape != shape[:1]:
             raise InputError(f"coef must have shape {shape} and intercept shape {shape[:1]}.")
         scores = self.rows @ coef.T + intercept
-        own_scores = scores[np.arange(self.n_positives), labels]
         return Terms(
             margin=0.5 * float(np.square(coef).sum()),
-            positive_loss=self.positive_weight * float(np.maximum(0.0, 1.0 - own_scores).sum()),
+            positive_loss=self.positive_weight * float(np.maximum(0.0, 1.0 - own_scores(scores, labels)).sum()),
             negative_loss=self.negative_weight * float(np.maximum(0.0, 1.0 + scores[self.n_positives :]).sum()),
             cohesion=self.cohesion_term(labels),
         )
@@ -247,13 +288,13 @@ class JCCProblem:
     def cohesion_term(self, labels: Ints) -> float:
         if not self.cohesion:
             return 0.0
-        return 0.5 * float(self.attachments(labels)[np.arange(self.n_positives), labels].sum())
+        return 0.5 * float(own_scores(self.attachments(labels), labels).sum())
 
 
 def _checked_budget(budget: Any, n_clusters: int) -> float | tuple[float, ...]:
     if isinstance(budget, str) or not np.iterable(budget):
         return checks.number("l1_budget", budget)
-    budgets = tuple(checks.number("l1_budget", each) for each in budget)
+    budgets = tuple(checks.number("l1_budget", value) for value in budget)
     if len(budgets) != n_clusters:
         raise InputError(
             f"l1_budget has {len(budgets)} values for {n_clusters} clusters; give one number, or one per cluster."

@@ -34,9 +34,42 @@ class Round(NamedTuple):
 class Result:
     """A solution with what is known about it. The objective is always recomputed from the solution.
 
-    `status` is `optimal` (the gap is proved), `converged` (ACC stopped by its own rule), `time_limit`,
-    `iteration_limit`, `interrupted` or `infeasible`. Where no solution is known, its fields are None.
-    A result from `load_result` has no `problem`, only its `outline`, and the objective that was saved.
+    Attributes
+    ----------
+    status : str
+        "optimal" (the gap is proved), "converged" (ACC stopped by its own rule), "time_limit",
+        "iteration_limit", "interrupted" or "infeasible".
+    objective, terms : float and dict, or None
+        The objective, and its parts. These and the next three are None where no solution is known.
+    solution : tuple or None
+        `labels`, `coef` and `intercept` together.
+    labels : ndarray of shape (n_positives,)
+        Each positive's cluster.
+    coef, intercept : ndarray of shape (n_clusters, n_features) and (n_clusters,)
+        Each cluster's classifier.
+    lower_bound, gap : float or None
+        What is proved. ACC proves nothing.
+    solver, seconds : str and float
+        What ran, and for how long once it was loaded.
+    trace : list
+        Of an exact solve, the objective and bound at each change. Of ACC, the rounds of its best start.
+    nodes, root_bound, log
+        Where the solver has them.
+    notes, remarks : list of str
+        All that a reader should know, and the part of that which is about the run.
+    routing_features : list or None
+        The features whose projections pick a new sample's cluster; None for all.
+    problem, outline
+        The problem, and its sizes, settings and names. A result from `load_result` has only the outline.
+
+    Examples
+    --------
+    >>> from jccopt import JCCProblem, solve_exact
+    >>> result = solve_exact(JCCProblem([[-2.0], [2.0]], [[0.0]], negative_weight=2.0))
+    >>> result.status, round(result.objective, 6)
+    ('optimal', 1.0)
+    >>> result.predict([[-3.0], [0.2], [3.0]]).tolist()
+    [1, 0, 1]
     """
 
     problem: JCCProblem | None
@@ -68,15 +101,15 @@ class Result:
 
     @property
     def labels(self) -> Ints | None:
-        return self.solution and self.solution.labels
+        return None if self.solution is None else self.solution.labels
 
     @property
     def coef(self) -> Floats | None:
-        return self.solution and self.solution.coef
+        return None if self.solution is None else self.solution.coef
 
     @property
     def intercept(self) -> Floats | None:
-        return self.solution and self.solution.intercept
+        return None if self.solution is None else self.solution.intercept
 
     @property
     def objective(self) -> float | None:

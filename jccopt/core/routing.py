@@ -29,6 +29,6 @@ def route(rows: Matrix, weights: Floats, offsets: Floats | float = 0.0) -> Ints:
     return (rows @ weights.T + offsets).argmax(axis=1)
 
 
-def own_scores(scores: Floats, clusters: Ints) -> Floats:
+def own_scores(scores: np.ndarray, clusters: Ints) -> np.ndarray:
     """Of each row's scores in all clusters, the one in its own."""
     return scores[np.arange(clusters.size), clusters]

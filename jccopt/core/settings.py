@@ -22,7 +22,7 @@ class Settings:
 
     @classmethod
     def names(cls) -> tuple[str, ...]:
-        return tuple(each.name for each in fields(cls))
+        return tuple(setting.name for setting in fields(cls))
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -40,8 +40,9 @@ class Settings:
         if not isinstance(self.options, Mapping):
             raise InputError(f"options must map names to values, not {self.options!r}.")
 
-    def seconds_allowed(self, default: float = math.inf) -> float:
-        return default if self.time_limit is None else self.time_limit
+    @property
+    def seconds_allowed(self) -> float:
+        return math.inf if self.time_limit is None else self.time_limit
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,7 @@ from jccopt.core.gap import is_closed
 
 # Weights that move no score by this much are a solver's rounding. Left in, they would pass for a classifier.
 FLAT_SCORES = 1e-8
+CACHED_CELLS = 30_000  # 240 kB, which stay in a core's own cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,8 @@ class SVMProblem:
         its cost to that slope. So the optimum is a weighted quantile of the kinks.
         """
         used = self.cost > 0
-        kinks, cost = (self.signs - projections)[used], self.cost[used]
+        kinks = (self.signs - projections)[used]
+        cost = self.cost[used]
         if not kinks.size:
             return -1.0
         positive_cost = cost @ (self.signs[used] > 0)
@@ -83,7 +85,8 @@ class SVMProblem:
         """Clip to [0, cost], then shrink the heavier class until both classes weigh the same."""
         clipped = np.minimum(np.maximum(multipliers, 0.0), self.cost)
         is_positive = self.signs > 0
-        positive, negative = clipped @ is_positive, clipped @ ~is_positive
+        positive = clipped @ is_positive
+        negative = clipped @ ~is_positive
         if positive != negative:
             heavier = is_positive if positive > negative else ~is_positive
             clipped[heavier] *= min(positive, negative) / max(positive, negative)
@@ -102,7 +105,8 @@ class SVMProblem:
 
 def checked_svm(X: Matrix, y: ArrayLike, cost: ArrayLike, l1_penalty: float, l1_budget: float | None) -> SVMProblem:
     """An SVMProblem from a user's arguments."""
-    rows, labels = checks.matrix("rows", X), np.asarray(y)
+    rows = checks.matrix("rows", X)
+    labels = np.asarray(y)
     if labels.shape != rows.shape[:1] or not np.isin(labels, (-1, 0, 1)).all():
         raise InputError(f"y must hold, for each of the {rows.shape[0]} rows, 1 if it is positive, else 0 or -1.")
     costs = np.asarray(cost, dtype=float)
@@ -115,12 +119,14 @@ def checked_svm(X: Matrix, y: ArrayLike, cost: ArrayLike, l1_penalty: float, l1_
 
 def weighted_sum(rows: Matrix, weights: Floats) -> Floats:
     """weights @ rows. Where most weights are zero, it reads only the other rows, a cacheful at a time."""
-    piece = 30_000 // rows.shape[1]
-    if checks.is_sparse(rows) or not 0 < piece < weights.size / 8 or np.count_nonzero(weights) > weights.size / 3:
+    rows_at_once = CACHED_CELLS // rows.shape[1]
+    is_tall = 0 < rows_at_once < weights.size / 8
+    if checks.is_sparse(rows) or not is_tall or np.count_nonzero(weights) > weights.size / 3:
         return weights @ rows
-    used, total = np.flatnonzero(weights), np.zeros(rows.shape[1])
-    for first in range(0, used.size, piece):
-        some = used[first : first + piece]
+    used = np.flatnonzero(weights)
+    total = np.zeros(rows.shape[1])
+    for first in range(0, used.size, rows_at_once):
+        some = used[first : first + rows_at_once]
         total += weights[some] @ rows.take(some, axis=0)
     return total
 

@@ -45,6 +45,8 @@ def counted(count: SupportsInt, noun: str) -> str:
 
 
 def listed(names: Sequence[str], most: int) -> str:
-    return ("; " if any("," in name for name in names[:most]) else ", ").join(names[:most]) + (
-        f" and {len(names) - most:,} more" if len(names) > most else ""
-    )
+    """The first names, and how many more there are."""
+    shown = names[:most]
+    separator = "; " if any("," in name for name in shown) else ", "
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return separator.join(shown) + rest

@@ -40,18 +40,24 @@ def declaration_of(model: Any) -> Declaration:
 def added_constraints(model: pyo.ConcreteModel) -> Iterator[Any]:
     for constraint in model.component_objects(pyo.Constraint, active=True):
         if constraint.name not in model.declaration.constraints:
-            yield from (each for each in constraint.values() if each.active)
+            yield from (row for row in constraint.values() if row.active)
 
 
 def is_linear(model: pyo.ConcreteModel) -> bool:
     """Whether every constraint is."""
     has_sos = any(True for _ in model.component_data_objects(pyo.SOSConstraint, active=True))
-    return not has_sos and all(each.body.polynomial_degree() in (0, 1) for each in added_constraints(model))
+    return not has_sos and all(row.body.polynomial_degree() in (0, 1) for row in added_constraints(model))
 
 
 def check_edits(model: pyo.ConcreteModel) -> None:
     """Refuse edits under which the big-M or the reported objective would be wrong."""
     declaration = declaration_of(model)
+    _check_objective(model, declaration)
+    _check_own_constraints(model, declaration)
+    _check_additions(model)
+
+
+def _check_objective(model: pyo.ConcreteModel, declaration: Declaration) -> None:
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
     declared = objective_expression(model, declaration.problem, declaration.formulation)
     if len(objectives) != 1 or not objectives[0].is_minimizing() or not _is_zero(objectives[0].expr - declared):
@@ -59,25 +65,31 @@ def check_edits(model: pyo.ConcreteModel) -> None:
             "The model's objective was changed, and solve_model proves optima of the JCC objective only. "
             "Change the problem's weights, or give the model to a solver through Pyomo."
         )
+
+
+def _check_own_constraints(model: pyo.ConcreteModel, declaration: Declaration) -> None:
     for name, count in declaration.constraints.items():
+        if name == "first_member":
+            continue  # symmetry breaking may go
         constraint = model.component(name)
-        if name != "first_member" and (constraint is None or sum(each.active for each in constraint.values()) < count):
+        if constraint is None or sum(row.active for row in constraint.values()) < count:
             raise InputError(
                 f"The model's own constraint {name} was removed, and its big-M and objective rest on it. "
                 "Change the JCCProblem and build the model again."
             )
-    if any(
-        (each.ub or 0) > budget
-        for each, budget in zip(model.l1_budget.values(), declaration.problem.budgets, strict=False)
-    ):
+    limits = zip(model.l1_budget.values(), declaration.problem.budgets, strict=False)
+    if any((row.ub or 0) > budget for row, budget in limits):
         raise InputError("The big-M rests on l1_budget. To loosen it, change the JCCProblem and build the model again.")
+
+
+def _check_additions(model: pyo.ConcreteModel) -> None:
     for component in model.component_objects(active=True):
         if component.ctype.__name__ not in _UNDERSTOOD:
             raise InputError(
                 f"{component.name} is a {component.ctype.__name__}, which no solver here reads. "
                 f"Turn it into constraints first, as Pyomo's gdp.bigm does."
             )
-    if not all(each.is_binary() or each.fixed or each.is_integer() for each in model.assign.values()):
+    if not all(variable.fixed or variable.is_integer() for variable in model.assign.values()):
         raise InputError("model.assign must stay binary; give a relaxation to a solver through Pyomo.")
     for constraint in added_constraints(model):
         if constraint.body.polynomial_degree() not in (0, 1, 2):
@@ -93,11 +105,10 @@ def _is_zero(expression: Any) -> bool:
 def widen_big_m(model: pyo.ConcreteModel) -> None:
     """The declared M assumes that an intercept may rise. For one that may not, derive M from its lower bound."""
     problem = model.declaration.problem
-    held = {cluster for cluster, each in model.intercept.items() if each.fixed or each.has_ub()}
+    held = {cluster for cluster, intercept in model.intercept.items() if intercept.fixed or intercept.has_ub()}
     for constraint in added_constraints(model):
-        named = {
-            each.index() for each in identify_variables(constraint.body) if each.parent_component() is model.intercept
-        }
+        used = identify_variables(constraint.body)
+        named = {variable.index() for variable in used if variable.parent_component() is model.intercept}
         if named:
             held |= named
             try:

@@ -16,7 +16,7 @@ from jccopt.core.errors import InputError
 from jccopt.core.problem import JCCProblem
 from jccopt.core.settings import FORMULATIONS
 
-MOST_TERMS = 2_000_000
+MOST_TERMS = 2_000_000  # Pyomo needs several seconds for these, and no general solver would end
 TERMS_PER_PAIR = 8  # a constraint on a pair takes as long to build as this many terms of a margin
 
 
@@ -34,10 +34,34 @@ class Declaration:
 
 
 def jcc_model(problem: JCCProblem, formulation: str = "strong", break_symmetry: bool = False) -> pyo.ConcreteModel:
-    """The unsolved MIP. `model.assign[i, l]` puts positive i in cluster l; `model.coef[l, d]` is a weight.
+    """Declare a JCC problem as an unsolved mixed-integer program.
 
-    Add constraints and variables freely, then call `solve_model`. With `break_symmetry`, added constraints
-    must treat clusters of equal budget alike, or the optimum may be cut off.
+    Add constraints and variables freely, then call `solve_model`.
+
+    Parameters
+    ----------
+    problem : JCCProblem
+        What to declare.
+    formulation : {"strong", "printed"}, default "strong"
+        The program as the paper prints it, or an equivalent one that solvers find easier.
+    break_symmetry : bool, default False
+        Whether to order clusters of equal budget. Added constraints must then treat those clusters alike, or the
+        optimum may be cut off.
+
+    Returns
+    -------
+    pyomo.environ.ConcreteModel
+        `assign[i, l]` puts positive i in cluster l, and `coef[l, d]` and `intercept[l]` are its classifier.
+
+    Examples
+    --------
+    >>> import pyomo.environ as pyo
+    >>> from jccopt import load_instance
+    >>> from jccopt.formulations import jcc_model
+    >>> model = jcc_model(load_instance("tiny-plain"))
+    >>> model.together = pyo.Constraint(expr=model.assign[0, 0] == model.assign[1, 0])
+    >>> len(model.assign)
+    16
     """
     is_strong = checks.choice("formulation", formulation, FORMULATIONS) == "strong"
     _check_size(problem)
@@ -52,7 +76,7 @@ def jcc_model(problem: JCCProblem, formulation: str = "strong", break_symmetry: 
         _add_pairs(model, is_strong)
     order = _add_symmetry_breaking(model, problem) if break_symmetry else []
     model.objective = pyo.Objective(expr=objective_expression(model, problem, formulation))
-    constraints = {each.name: len(each) for each in model.component_objects(pyo.Constraint)}
+    constraints = {constraint.name: len(constraint) for constraint in model.component_objects(pyo.Constraint)}
     model.declaration = Declaration(problem, formulation, constraints, order)
     return model
 
@@ -74,7 +98,8 @@ def _score(model: pyo.ConcreteModel, cluster: int, row: Floats) -> Any:
 
 
 def _add_classifiers(model: pyo.ConcreteModel, problem: JCCProblem) -> None:
-    budgets, negatives = problem.budgets.tolist(), checks.dense(problem.negatives)
+    budgets = problem.budgets.tolist()
+    negatives = checks.dense(problem.negatives)
     weights = (model.clusters, model.features)
     model.coef = pyo.Var(*weights)
     model.coef_size = pyo.Var(*weights, within=pyo.NonNegativeReals)
@@ -90,12 +115,14 @@ def _add_classifiers(model: pyo.ConcreteModel, problem: JCCProblem) -> None:
 
 
 def _add_assignment(model: pyo.ConcreteModel, problem: JCCProblem, is_strong: bool) -> None:
-    positives, big_m = checks.dense(problem.positives), _big_m(problem, is_strong)
+    positives = checks.dense(problem.positives)
+    big_m = _big_m(problem, is_strong)
     places = (model.positives, model.clusters)
     model.assign = pyo.Var(*places, within=pyo.Binary)
     model.big_m = pyo.Param(*places, mutable=True, initialize=lambda _, i, c: float(big_m[i, c]))
     # A positive pays in one cluster only, so the strong formulation gives it one slack.
-    model.positive_slack = pyo.Var(*places[: 1 if is_strong else 2], within=pyo.NonNegativeReals)
+    slack_indices = (model.positives,) if is_strong else places
+    model.positive_slack = pyo.Var(*slack_indices, within=pyo.NonNegativeReals)
 
     def positive_margin(m: pyo.ConcreteModel, i: int, c: int) -> Any:
         slack = m.positive_slack[i] if is_strong else m.positive_slack[i, c]
@@ -112,7 +139,8 @@ def _big_m(problem: JCCProblem, is_strong: bool) -> Floats:
     Raising an intercept costs nothing until a negative x_j reaches its margin. There the loss of x_i is
     2 + β·(x_j − x_i), at most 2 + T·‖x_j − x_i‖∞. The printed M bounds that norm by 2·max|x|.
     """
-    positives, negatives = checks.dense(problem.positives), checks.dense(problem.negatives)
+    positives = checks.dense(problem.positives)
+    negatives = checks.dense(problem.negatives)
     if is_strong:
         reach = np.maximum(negatives.max(axis=0) - positives, positives - negatives.min(axis=0)).max(axis=1)
         return 2 + np.outer(reach, problem.budgets)
@@ -122,7 +150,8 @@ def _big_m(problem: JCCProblem, is_strong: bool) -> Floats:
 
 def _add_pairs(model: pyo.ConcreteModel, is_strong: bool) -> None:
     """The objective pushes same_cluster down to 0 or 1, so the strong formulation leaves it continuous."""
-    model.pairs = pyo.Set(dimen=2, initialize=list((combinations if is_strong else permutations)(model.positives, 2)))
+    pairs = combinations(model.positives, 2) if is_strong else permutations(model.positives, 2)
+    model.pairs = pyo.Set(dimen=2, initialize=list(pairs))
     model.same_cluster = pyo.Var(model.pairs, within=pyo.UnitInterval if is_strong else pyo.Binary)
     model.pair_link = pyo.Constraint(
         model.pairs, model.clusters, rule=lambda m, i, k, c: m.assign[i, c] + m.assign[k, c] - m.same_cluster[i, k] <= 1
@@ -143,7 +172,8 @@ def _add_symmetry_breaking(model: pyo.ConcreteModel, problem: JCCProblem) -> lis
 def _hard_positives(problem: JCCProblem, count: int) -> list[int]:
     """Those least far from the negatives along the other positives' directions: they raise the bound most."""
     offsets = checks.dense(problem.positives) - problem.negatives.mean(axis=0)
-    return np.argsort(((offsets @ (offsets.T @ offsets)) * offsets).sum(axis=1), kind="stable")[:count].tolist()
+    alignments = ((offsets @ (offsets.T @ offsets)) * offsets).sum(axis=1)
+    return np.argsort(alignments, kind="stable")[:count].tolist()
 
 
 def objective_expression(model: pyo.ConcreteModel, problem: JCCProblem, formulation: str) -> Any:

@@ -28,18 +28,45 @@ def sparse_svm_model(
 ) -> SparseSVMModel:
     """Minimise ½‖β‖² + l1_penalty·‖β‖₁ + Σ cost_i·max(0, 1 − y_i(β·x_i + b)) with ‖β‖₁ ≤ l1_budget.
 
-    `y` is 1 for positives and 0 or −1 for negatives; `cost` is one number or one per row.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_rows, n_features)
+        Used as given.
+    y : array-like of shape (n_rows,)
+        1 for a positive, and 0 or −1 for a negative.
+    cost : float or array-like, default 1
+        Of the hinge loss: one number, or one for each row.
+    l1_penalty : float, default 0
+        The cost of each unit of ‖β‖₁.
+    l1_budget : float, optional
+        The limit on ‖β‖₁.
+
+    Returns
+    -------
+    SparseSVMModel
+        The unsolved CVXPY `problem`, with its variables `coef`, `intercept` and `slack`, its parameters `cost`,
+        `l1_penalty` and `l1_budget`, and its constraint `margins`.
+
+    Examples
+    --------
+    >>> from jccopt.formulations import sparse_svm_model
+    >>> model = sparse_svm_model([[2.0], [0.0]], [1, 0], cost=10.0)
+    >>> round(float(model.problem.solve(solver="CLARABEL")), 4)
+    0.5
     """
     svm = checked_svm(X, y, cost, l1_penalty, l1_budget)
     n_rows, n_features = svm.rows.shape
-    coef, intercept = cp.Variable(n_features, name="coef"), cp.Variable(name="intercept")
+    coef = cp.Variable(n_features, name="coef")
+    intercept = cp.Variable(name="intercept")
     # Explicit slacks: with cp.pos, CVXPY's bound propagation can give a wrong optimum.
     slack = cp.Variable(n_rows, name="slack", nonneg=True)
     costs = cp.Parameter(n_rows, name="cost", nonneg=True, value=svm.cost)
 
     margins = cp.multiply(svm.signs, svm.rows @ coef + intercept) >= 1 - slack
-    objective, constraints = 0.5 * cp.sum_squares(coef) + costs @ slack, [margins]
-    size, penalty, budget = cp.Variable(n_features, name="size"), None, None
+    objective = 0.5 * cp.sum_squares(coef) + costs @ slack
+    constraints = [margins]
+    size = cp.Variable(n_features, name="size")
+    penalty = budget = None
     if svm.l1_penalty or svm.l1_budget < math.inf:
         penalty = cp.Parameter(name="l1_penalty", nonneg=True, value=svm.l1_penalty)
         objective += penalty * cp.sum(size)

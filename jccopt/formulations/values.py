@@ -8,7 +8,7 @@ import pyomo.environ as pyo
 
 from jccopt.core.problem import Solution
 
-TOLERANCE = 1e-6
+TOLERANCE = 1e-6  # the feasibility tolerance that the solvers themselves default to
 
 
 def variables(model: pyo.ConcreteModel) -> list[Any]:
@@ -17,7 +17,7 @@ def variables(model: pyo.ConcreteModel) -> list[Any]:
 
 def read_solution(model: pyo.ConcreteModel) -> Solution:
     def table(variable: pyo.Var) -> np.ndarray:
-        return np.array([each.value or 0.0 for each in variable.values()], dtype=float)
+        return np.array([member.value or 0.0 for member in variable.values()], dtype=float)
 
     n_clusters = len(model.clusters)
     labels = table(model.assign).reshape(-1, n_clusters).argmax(axis=1)
@@ -35,7 +35,7 @@ def write_solution(model: pyo.ConcreteModel, solution: Solution) -> bool:
         elif abs(variable.value - value) > TOLERANCE:
             return False
     return (
-        all(each.value is None or _is_in_domain(each) for each in variables(model))
+        all(variable.value is None or _is_in_domain(variable) for variable in variables(model))
         and all(map(_holds, model.component_data_objects(pyo.Constraint, active=True)))
         and all(map(_sos_holds, model.component_data_objects(pyo.SOSConstraint, active=True)))
     )
@@ -65,9 +65,13 @@ def _is_between(lower: float | None, value: float, upper: float | None) -> bool:
     return (lower is None or value >= lower - allowed) and (upper is None or value <= upper + allowed)
 
 
+def is_in_bounds(variable: Any) -> bool:
+    return _is_between(variable.lb, variable.value, variable.ub)
+
+
 def _is_in_domain(variable: Any) -> bool:
     is_fractional = variable.is_integer() and abs(variable.value - round(variable.value)) > TOLERANCE
-    return not is_fractional and _is_between(variable.lb, variable.value, variable.ub)
+    return not is_fractional and is_in_bounds(variable)
 
 
 def _holds(constraint: Any) -> bool:
@@ -86,7 +90,8 @@ def _sos_holds(constraint: Any) -> bool:
 
 def in_declared_order(model: pyo.ConcreteModel, solution: Solution) -> Solution:
     """The same solution with its clusters numbered as the model's symmetry breaking asks."""
-    problem, order = model.declaration.problem, model.declaration.order
+    problem = model.declaration.problem
+    order = model.declaration.order
     ranked = [*solution.labels[order].tolist(), *range(problem.n_clusters)]
     source = np.arange(problem.n_clusters)
     for twins in problem.constraints.interchangeable:

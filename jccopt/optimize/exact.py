@@ -2,11 +2,12 @@
 
 import logging
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from jccopt.core.errors import InputError
-from jccopt.core.problem import JCCProblem
+from jccopt.core.checks import checked_keywords
+from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result
 from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.core.starts import Start, starting_labels, starting_solution
@@ -17,71 +18,187 @@ from jccopt.solvers.clusters import ClusterFitter
 from jccopt.solvers.svm import SVMSolver
 
 DEFAULT_SECONDS = 600.0
-# Past these sizes a proof is unlikely, so the default run is short.
-LARGE_POSITIVES, LARGE_CELLS, LARGE_SECONDS = 1000, 1_000_000, 30.0
+# Past either size a proof is unlikely, and the bound gains little after the first half minute.
+LARGE_POSITIVES = 1000
+LARGE_CELLS = 1_000_000
+LARGE_SECONDS = 30.0
 TOO_LARGE = "The problem is too large to prove its optimum. For a solution without a bound, ACC is quicker."
+BUILT_IN = "is chosen when the model is built: pass it to jcc_model"
 
 
+@checked_keywords()
 def solve_exact(
     problem: JCCProblem,
     solver: str = "auto",
     *,
     start: Start | None = None,
+    time_limit: float | None = None,
+    gap: float = 1e-4,
+    threads: int | None = None,
+    random_state: int | None = 0,
+    warm_start: bool = True,
+    formulation: str = "strong",
+    break_symmetry: bool | None = None,
+    options: Mapping[str, Any] | None = None,
     progress: ProgressCallback | None = None,
-    **settings: Any,
 ) -> Result:
-    """Minimise the problem's objective and prove it, or stop with the best solution and a true bound.
+    """Minimise a JCC problem and prove the optimum, or stop with the best solution and a true bound.
 
-    Settings: `time_limit` (seconds; 600 by default, 30 on a very large problem), `gap` (1e-4), `threads`,
-    `random_state`, `warm_start`, and for general solvers `formulation`, `break_symmetry` and `options`.
-    `progress` is called with the seconds, objective and bound as the solve goes.
+    Parameters
+    ----------
+    problem : JCCProblem
+        What to solve.
+    solver : str, default "auto"
+        "native", which "auto" means, or a general solver: "highs", "scip", "gurobi" or "cplex".
+    start : Result or array-like, optional
+        A solution to start from: an earlier result with the same features and no more clusters, or each
+        positive's cluster.
+    time_limit : float, optional
+        Seconds. By default 600, or 30 past 1,000 positives or a million values.
+    gap : float, default 1e-4
+        The relative gap between objective and bound that counts as optimal.
+    threads : int, optional
+        By default every core.
+    random_state : int or None, default 0
+        The seed of ACC's starts and of the solver.
+    warm_start : bool, default True
+        Whether to start from solutions of ACC.
+    formulation : {"strong", "printed"}, default "strong"
+        The MIP that a general solver gets.
+    break_symmetry : bool, optional
+        Whether that MIP orders clusters of equal budget. By default the strong one does.
+    options : dict, optional
+        Passed to a general solver, under its own names.
+    progress : callable, optional
+        Called with the seconds, the best objective and the bound as the solve goes.
+
+    Returns
+    -------
+    Result
+        Its status is "optimal" only if the gap is proved. A time limit or Ctrl-C still gives a solution and a bound.
+
+    Examples
+    --------
+    >>> from jccopt import load_instance, solve_exact
+    >>> result = solve_exact(load_instance("small-wine"), time_limit=60)
+    >>> result.status, round(result.objective, 3)
+    ('optimal', 7.899)
     """
-    chosen = ExactSettings.of({"solver": solver, **settings})
-    name = registry.resolve(chosen.solver, registry.JCC)
-    labels = starting_labels(problem, start)
-    is_large = problem.n_clusters > 1 and (
-        problem.n_positives > LARGE_POSITIVES or math.prod(problem.rows.shape) > LARGE_CELLS
+    settings = ExactSettings(
+        solver=solver,
+        time_limit=time_limit,
+        gap=gap,
+        threads=threads,
+        random_state=random_state,
+        warm_start=warm_start,
+        formulation=formulation,
+        break_symmetry=break_symmetry,
+        options={} if options is None else options,
     )
-    if is_large and chosen.time_limit is None:
-        chosen = replace(chosen, time_limit=LARGE_SECONDS)
-        logging.getLogger("jccopt").warning(
-            "This problem is probably too large to solve exactly, so the run stops with a bound after %.0f s "
-            "unless you set a time limit.",
-            LARGE_SECONDS,
-        )
-    if chosen.time_limit is None:
-        chosen = replace(chosen, time_limit=DEFAULT_SECONDS)
-    if name == "native":
+    settings = replace(settings, solver=registry.resolve(solver, registry.JCC))
+    labels = starting_labels(problem, start)
+    if time_limit is None:
+        settings = replace(settings, time_limit=_default_seconds(problem))
+    if settings.solver == "native":
         from jccopt.optimize.native_exact import solve_natively
 
-        result = solve_natively(problem, chosen, labels, progress)
+        result = solve_natively(problem, settings, labels, progress)
     else:
-        result = _solve_as_mip(problem, replace(chosen, solver=name), start, progress)
-    if is_large and result.status == "time_limit":
+        result = _solve_as_mip(problem, settings, start, progress)
+    if _is_large(problem) and result.status == "time_limit":
         return replace(result, remarks=[*result.remarks, TOO_LARGE])
     return result
 
 
+def _is_large(problem: JCCProblem) -> bool:
+    if problem.n_clusters == 1:
+        return False  # it is one convex program
+    return problem.n_positives > LARGE_POSITIVES or math.prod(problem.rows.shape) > LARGE_CELLS
+
+
+def _default_seconds(problem: JCCProblem) -> float:
+    if not _is_large(problem):
+        return DEFAULT_SECONDS
+    logging.getLogger("jccopt").warning(
+        "This problem is probably too large to solve exactly, so the run stops with a bound after %.0f s "
+        "unless you set a time limit.",
+        LARGE_SECONDS,
+    )
+    return LARGE_SECONDS
+
+
+@checked_keywords(formulation=BUILT_IN, break_symmetry=BUILT_IN)
 def solve_model(
     model: Any,
     solver: str = "auto",
     *,
     start: Start | None = None,
+    time_limit: float | None = None,
+    gap: float = 1e-4,
+    threads: int | None = None,
+    random_state: int | None = 0,
+    warm_start: bool = True,
+    options: Mapping[str, Any] | None = None,
     progress: ProgressCallback | None = None,
-    **settings: Any,
 ) -> Result:
     """Solve a model from `jcc_model`, with whatever constraints were added, on a general solver.
 
-    The settings are those of `solve_exact`. The model's variables are left at the solution.
+    A start is used only if it keeps the added constraints.
+
+    Parameters
+    ----------
+    model : pyomo.environ.ConcreteModel
+        Its variables, yours included, are left at the solution.
+    solver : str, default "auto"
+        "highs", "scip", "gurobi" or "cplex". "auto" is the first free one that takes the model.
+    start : Result or array-like, optional
+        A solution to start from: an earlier result with the same features and no more clusters, or each
+        positive's cluster.
+    time_limit : float, optional
+        Seconds. By default 600.
+    gap : float, default 1e-4
+        The relative gap between objective and bound that counts as optimal.
+    threads : int, optional
+        By default every core.
+    random_state : int or None, default 0
+        The seed of ACC's starts and of the solver.
+    warm_start : bool, default True
+        Whether to start from solutions of ACC.
+    options : dict, optional
+        Passed to a general solver, under its own names.
+    progress : callable, optional
+        Called with the seconds, the best objective and the bound as the solve goes.
+
+    Returns
+    -------
+    Result
+        Checked against every constraint, and rescored. Its status is "infeasible" if no solution keeps them.
+
+    Examples
+    --------
+    >>> from jccopt import load_instance, solve_model
+    >>> from jccopt.formulations import jcc_model
+    >>> model = jcc_model(load_instance("tiny-plain"))
+    >>> _ = model.coef[:, 2].fix(0)  # a forbidden feature
+    >>> result = solve_model(model, "highs")
+    >>> result.status, result.coef[:, 2].tolist()
+    ('optimal', [0.0, 0.0])
     """
     from jccopt.formulations import edits
 
-    chosen = ExactSettings.of({"solver": solver, **settings})
-    for fixed in {"formulation", "break_symmetry"} & set(settings):
-        raise InputError(f"{fixed} is chosen when the model is built: pass it to jcc_model.")
+    settings = ExactSettings(
+        solver=solver,
+        time_limit=DEFAULT_SECONDS if time_limit is None else time_limit,
+        gap=gap,
+        threads=threads,
+        random_state=random_state,
+        warm_start=warm_start,
+        options={} if options is None else options,
+    )
     edits.check_edits(model)
-    name = registry.resolve(chosen.solver, registry.MODEL if edits.is_linear(model) else registry.NONLINEAR_MODEL)
-    return _solve_as_mip(model.declaration.problem, replace(chosen, solver=name), start, progress, model)
+    program = registry.MODEL if edits.is_linear(model) else registry.NONLINEAR_MODEL
+    settings = replace(settings, solver=registry.resolve(solver, program))
+    return _solve_as_mip(model.declaration.problem, settings, start, progress, model)
 
 
 def _solve_as_mip(
@@ -94,21 +211,29 @@ def _solve_as_mip(
     from jccopt.formulations.jcc import jcc_model
     from jccopt.solvers.mip.verified import solve_verified
 
-    labels = starting_labels(problem, start)
-    solver = SVMSolver()  # loads the native kernel, which refits every answer, before the clock starts
-    monitor = Monitor(settings.seconds_allowed(DEFAULT_SECONDS), progress)
+    svm_solver = SVMSolver()  # loads the native kernel, which refits every answer, before the clock starts
+    monitor = Monitor(settings.seconds_allowed, progress)
     with monitor.catching_interrupts():
+        starts = _given_solutions(problem, start)
         if model is None:
             model = jcc_model(problem, settings.formulation, settings.breaks_symmetry)
-        starts = []
-        if labels is not None:
-            starts.append(ClusterFitter(problem).fit(labels).solution)
-        if isinstance(start, Result):
-            # New classifiers for its labels can break an added constraint that its own keep.
-            own = starting_solution(problem, start)
-            starts += [] if problem.constraints.violations(own.coef) else [own]
         if settings.warm_start:
             [seed] = start_seeds(settings.random_state, 1)
-            ending = run_start(problem, ACCSettings(), solver, monitor.silent(), seed, None)
-            starts += [ending.solution] if ending else []
+            # Silent, since ACC's solutions may break an added constraint.
+            found = run_start(problem, ACCSettings(), svm_solver, monitor.silent(), seed, None)
+            if found is not None:
+                starts.append(found.solution)
         return solve_verified(model, settings.solver, settings, starts, monitor)
+
+
+def _given_solutions(problem: JCCProblem, start: Start | None) -> list[Solution]:
+    labels = starting_labels(problem, start)
+    if labels is None:
+        return []
+    solutions = [ClusterFitter(problem).fit(labels).solution]
+    if isinstance(start, Result):
+        # New classifiers for its labels can break an added constraint that its own keep.
+        own = starting_solution(problem, start)
+        if not problem.constraints.violations(own.coef):
+            solutions.append(own)
+    return solutions

@@ -11,7 +11,7 @@ from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result, exact_status
 from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.optimize.acc.improved import is_large
-from jccopt.optimize.acc.starts import DEFAULT_STARTS, run_start, start_seeds
+from jccopt.optimize.acc.starts import DEFAULT_STARTS, is_first, run_start, start_seeds
 from jccopt.optimize.blocks.bound import BlockBound
 from jccopt.runtime.monitor import Monitor, ProgressCallback
 from jccopt.runtime.pool import ThreadPool
@@ -40,14 +40,14 @@ def solve_natively(
     refuse_native_options(settings.options)
     fitter = ClusterFitter(problem)
     search.load()
-    monitor = Monitor(settings.seconds_allowed(), progress)
+    monitor = Monitor(settings.seconds_allowed, progress)
     remarks = []
     with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
         if problem.n_clusters == 1:
             fitted = fitter.fit(np.zeros(problem.n_positives, np.intp))
             solution = fitted.solution
             nodes = 0
-            bound = fitted.fits[0].lower_bound + fitted.objective - fitted.loss
+            bound = fitted.fits[0].lower_bound + problem.cohesion_term(solution.labels)
         else:
             with ThreadPool(monitor, settings.threads) as pool, Workers(problem.rows, None) as workers:
                 run = _Run(fitter, settings, pool, workers)
@@ -117,7 +117,7 @@ class _Run:
     def offer(self, solution: Solution) -> None:
         objective = self._problem.objective(*solution)
         if objective < self._objective:
-            self._offered = Incumbent(objective, *solution)
+            self._offered = Incumbent(objective, solution)
             if self._tree:
                 self._tree.search.offer(self._offered)
 
@@ -126,8 +126,8 @@ class _Run:
         if best is None:
             return self._fitter.flat(np.zeros(self._problem.n_positives, np.intp)).solution
         if best is self._offered:
-            return Solution(best.labels, best.coef, best.intercept)
-        return self._fitter.fit(best.labels).solution  # the tree's classifiers are rough
+            return best.solution
+        return self._fitter.fit(best.solution.labels).solution  # the tree's classifiers are rough
 
     def solve(self) -> None:
         if self._tree and self._cells <= DIVE_CELLS:
@@ -179,8 +179,7 @@ class _Run:
         seeds = self._unused_seeds[:count]
         del self._unused_seeds[:count]
         # If the first start needs over half of the time, all ten cannot end, and the bound gets the other half.
-        is_first = seeds[0].spawn_key == (0,)
-        silent = self._monitor.silent(self._monitor.remaining / 2 if is_first else math.inf)
+        silent = self._monitor.silent(self._monitor.remaining / 2 if is_first(seeds[0]) else math.inf)
         # Unlike a kernel, a start that is stopped still has an answer.
         futures = [
             self._pool.submit(run_start, self._problem, ACCSettings(), SVMSolver(), silent, seed, None)
@@ -188,8 +187,9 @@ class _Run:
         ]
         self._pool.watch(futures)
         for future in futures:
-            if ending := future.result():
-                self.offer(ending.solution)
+            found = future.result()
+            if found is not None:
+                self.offer(found.solution)
 
     def _is_turn_of_blocks(self, tree: RisingPasses) -> bool:
         """Only the tree can end the proof, so it leads if it may end in time. Else the higher bound leads."""
@@ -208,6 +208,6 @@ class _Run:
         if self._blocks is None:
             assert self._incumbent is not None
             generator = np.random.default_rng(self._settings.random_state)
-            guide = Solution(*self._incumbent[1:])
+            guide = self._incumbent.solution
             self._blocks = BlockBound(self._problem, guide, self._pool, self._workers, generator)
         self._blocks.advance()

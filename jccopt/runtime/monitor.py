@@ -11,11 +11,14 @@ from typing import Any, TypeAlias
 
 from jccopt.core.result import Progress
 
+SOLVER_INFINITY = 1e20  # solvers spell infinity as this or more
 ProgressCallback: TypeAlias = Callable[[Progress], object]
 log_progress = logging.getLogger("jccopt.progress").info  # for work that has no objective to report
 
 
 class Monitor:
+    """Tells a solve when to stop, and keeps the trace of its objective and bound."""
+
     def __init__(self, time_limit: float = math.inf, progress: ProgressCallback | None = None) -> None:
         self._started = time.perf_counter()
         self._time_limit = time_limit
@@ -76,7 +79,7 @@ class Monitor:
         if objective is not None and lower_bound is not None:
             lower_bound = min(max(lower_bound, 0.0), objective)
         now = Progress(self.seconds, objective, lower_bound)
-        if now[1:] != last[1:]:
+        if (objective, lower_bound) != (last.objective, last.lower_bound):
             self.trace.append(now)
         if self._progress is not None:
             try:
@@ -96,5 +99,4 @@ class _Silent(Monitor):
 
 
 def _finite(*values: float | None) -> list[float]:
-    """Solvers spell infinity as 1e20 or more."""
-    return [float(value) for value in values if value is not None and abs(value) < 1e20]
+    return [float(value) for value in values if value is not None and abs(value) < SOLVER_INFINITY]

@@ -10,7 +10,8 @@ from distributed import WorkerPlugin, get_worker
 
 class SharedData(WorkerPlugin):
     def __init__(self, data: Any) -> None:
-        self.data, self.name = data, f"jccopt-{uuid.uuid4().hex}"
+        self.data = data
+        self.name = f"jccopt-{uuid.uuid4().hex}"
 
 
 def run_on_shared(work: Callable[..., Any], name: str, job: tuple[Any, ...]) -> Any:

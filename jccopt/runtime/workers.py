@@ -16,15 +16,31 @@ from jccopt.core import checks
 from jccopt.core.errors import InputError
 
 Item = TypeVar("Item")
-CONNECTION_SECONDS = 10
+CONNECTION_SECONDS = 10  # Dask's own 30 are a long wait for a mistyped address
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
 @contextmanager
 def on_cluster(cluster: Any) -> Iterator[None]:
-    """Inside, starts, tuning and folds run on Dask. `cluster` is a scheduler's address, "local", or a Client.
+    """Within a `with` block, run starts, blocks, tuning and folds on a Dask cluster. Its workers get the data.
 
-    The data goes to the workers. None changes nothing.
+    Parameters
+    ----------
+    cluster : str, distributed.Client or None
+        A scheduler's address, "local" for a cluster on this machine, or a client. None changes nothing.
+
+    Yields
+    ------
+    None
+
+    Examples
+    --------
+    >>> from jccopt import load_instance, on_cluster, solve_acc
+    >>> address = None  # or "tcp://scheduler:8786"
+    >>> with on_cluster(address):
+    ...     result = solve_acc(load_instance("tiny-plain"))
+    >>> round(result.objective, 3)
+    2.978
     """
     with ExitStack() as stack:
         if isinstance(cluster, str):
@@ -61,8 +77,11 @@ class Workers:
     """Runs `work(data, *job)` for many jobs. A cluster's workers get `data` once each."""
 
     def __init__(self, data: Any, n_jobs: int | None, prefer: str = "threads") -> None:
-        self._data, self._n_jobs, self._prefer = data, checks.jobs(n_jobs), prefer
-        self._client, self._name = _client.get(), ""
+        self._data = data
+        self._n_jobs = checks.jobs(n_jobs)
+        self._prefer = prefer
+        self._client = _client.get()
+        self._name = ""  # of the data on the cluster
 
     def __enter__(self) -> Self:
         if self._client is not None:
@@ -89,7 +108,9 @@ class Workers:
         return max(1, sum(self._client.nthreads().values()))
 
     def map(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> list[Item]:
-        return [result for _, result in sorted(self.as_finished(work, jobs), key=lambda each: each[0])]
+        """The results, in the jobs' order."""
+        results = dict(self.as_finished(work, jobs))
+        return [results[position] for position in range(len(results))]
 
     def as_finished(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Item]]:
         """Each job's position and result."""

@@ -12,14 +12,14 @@ from jccopt.core.svm import SVMFit
 from jccopt.runtime.monitor import Monitor
 from jccopt.solvers.svm import SVMSolver
 
-REMEMBERED_VALUES = 2_000_000
+REMEMBERED_VALUES = 2_000_000  # 16 MB of recent fits, which a local search asks for again and again
 
 
 class Stopped(Exception):
     """The time ran out, or the user asked to stop."""
 
 
-class Fitted(NamedTuple):
+class Clustering(NamedTuple):
     """Labels with the best classifiers for them."""
 
     labels: Ints
@@ -46,19 +46,21 @@ class ClusterFitter:
 
     def __init__(self, problem: JCCProblem, solver: SVMSolver | None = None, monitor: Monitor | None = None) -> None:
         self.problem = problem
-        self.solves = 0
-        self._solver, self._monitor = solver or SVMSolver(), monitor or Monitor()
+        self._solver = solver or SVMSolver()
+        self._monitor = monitor or Monitor()
         self._known: dict[tuple[int, bytes], SVMFit] = {}
 
-    def fit(self, labels: Ints, near: Sequence[SVMFit] | None = None) -> Fitted:
+    def fit(self, labels: Ints, near: Sequence[SVMFit] | None = None) -> Clustering:
         """`near` holds fits of similar clusters to start from."""
         clusters = range(self.problem.n_clusters)
-        return self._scored(labels, [self.fit_cluster(c, labels == c, near[c] if near else None) for c in clusters])
+        fits = [self.fit_cluster(cluster, labels == cluster, near[cluster] if near else None) for cluster in clusters]
+        return self._scored(labels, fits)
 
-    def flat(self, labels: Ints) -> Fitted:
+    def flat(self, labels: Ints) -> Clustering:
         """The labels with β = 0 throughout: feasible, and found without a solver."""
         clusters = range(self.problem.n_clusters)
-        return self._scored(labels, [self.problem.cluster_svm(c, labels == c).flat_fit() for c in clusters])
+        fits = [self.problem.cluster_svm(cluster, labels == cluster).flat_fit() for cluster in clusters]
+        return self._scored(labels, fits)
 
     def fit_cluster(self, cluster: int, membership: np.ndarray, near: SVMFit | None = None) -> SVMFit:
         if self._monitor.stop_reason:
@@ -74,9 +76,8 @@ class ClusterFitter:
                 if self._monitor.stop_reason:
                     raise Stopped from None
                 raise
-            self.solves += 1
         return self._known[key]
 
-    def _scored(self, labels: Ints, fits: list[SVMFit]) -> Fitted:
+    def _scored(self, labels: Ints, fits: list[SVMFit]) -> Clustering:
         loss = sum(fit.objective for fit in fits)
-        return Fitted(labels, fits, loss, loss + self.problem.cohesion_term(labels))
+        return Clustering(labels, fits, loss, loss + self.problem.cohesion_term(labels))

@@ -42,7 +42,7 @@ def run(program: cp.Problem, solver: str, options: Mapping[str, Any], seconds: f
             settings["cplex_params"] = {"timelimit": seconds, **settings.get("cplex_params", {})}
         elif solver in _TIME_LIMIT:
             settings.setdefault(_TIME_LIMIT[solver], seconds)
-    has_many_parameters = sum(each.size for each in program.parameters()) > MOST_PARAMETERS
+    has_many_parameters = sum(parameter.size for parameter in program.parameters()) > MOST_PARAMETERS
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)
@@ -68,18 +68,22 @@ class ConvexSVM:
     """Solves SVMs that share their rows and signs, on one parametrised model."""
 
     def __init__(self, solver: str, options: Mapping[str, Any]) -> None:
-        self._solver, self._options = solver, options
+        self._solver = solver
+        self._options = options
         self._model: SparseSVMModel | None = None
 
     def solve(self, problem: SVMProblem, start: SVMFit | None = None, seconds: float = math.inf) -> SVMFit:
-        model = self._model = self._model or sparse_svm_model(
-            problem.rows, problem.signs, problem.cost, problem.l1_penalty, problem.l1_budget
-        )
+        if self._model is None:
+            self._model = sparse_svm_model(
+                problem.rows, problem.signs, problem.cost, problem.l1_penalty, problem.l1_budget
+            )
+        model = self._model
         model.cost.value = problem.cost
         if model.l1_budget is not None:
             model.l1_budget.value = problem.l1_budget
         run(model.problem, self._solver, self._options, seconds)
-        coef, multipliers = np.asarray(model.coef.value), np.asarray(model.margins.dual_value, dtype=float)
+        coef = np.asarray(model.coef.value)
+        multipliers = np.asarray(model.margins.dual_value, dtype=float)
         if not (np.isfinite(coef).all() and np.isfinite(multipliers).all()):
             raise SolverError(f"{self._solver} gave no solution (status {model.problem.status}).")
         # Interior-point methods leave dust where the answer is zero. Sweep it if the fit is none the worse.

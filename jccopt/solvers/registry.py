@@ -66,9 +66,9 @@ def resolve(name: str, program: str) -> str:
         return _other_solver(name, program, able)
     solver = SOLVERS[name]
     if solver not in able:
-        raise InputError(f"{name} cannot solve {program}. Choose from: {', '.join(each.name for each in able)}.")
+        raise InputError(f"{name} cannot solve {program}. Choose from: {', '.join(other.name for other in able)}.")
     if not solver.is_installed:
-        installed = ", ".join(each.name for each in able if each.is_installed) or "none"
+        installed = ", ".join(other.name for other in able if other.is_installed) or "none"
         raise InputError(
             f"{name} is not installed; get it with `{solver.installation}`. Installed for {program}: {installed}."
         )

@@ -9,7 +9,7 @@ from jccopt.core.gap import relative_gap
 from jccopt.core.svm import SVMFit, SVMProblem
 from jccopt.solvers import registry
 
-ACCEPTED_GAP = 1e-4
+ACCEPTED_GAP = 1e-4  # the default gap of an exact solve; a fit with a larger one could spoil a proof
 
 
 class SVMSolver:

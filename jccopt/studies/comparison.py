@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jccopt.core import checks
-from jccopt.core.checks import Ints
+from jccopt.core.checks import Ints, checked_keywords
 from jccopt.core.gap import FLOOR, is_closed
 from jccopt.core.problem import TERMS, JCCProblem
 from jccopt.core.result import Progress, Result
@@ -55,12 +54,14 @@ class Comparison:
         if objective is None:
             return None
         lower, upper = self.bracket
-        least, most = (max(0.0, objective - each) / max(each, FLOOR) for each in (upper, lower))
+        least = max(0.0, objective - upper) / max(upper, FLOOR)
+        most = max(0.0, objective - lower) / max(lower, FLOOR)
         return least, least if self.is_proved else most
 
     def agreement(self, method: str) -> float | None:
         """The share of positives that the method clusters as the best result does, up to relabelling."""
-        labels, reference = self.results[method].labels, self.best.labels
+        labels = self.results[method].labels
+        reference = self.best.labels
         return None if labels is None or reference is None else agreement(labels, reference)
 
     @property
@@ -73,17 +74,15 @@ class Comparison:
                 return bracket
             rounded_up = math.ceil(1000 * distance[1]) / 1000
             return f"{bracket} ACC's solution is within {rounded_up:.1%} of the optimum, proved."
-        verdicts = [
-            f"{METHOD_NAMES[method]} "
-            + (
-                "reached it"
-                if is_closed(result.objective or 0.0, upper, 1e-4)
-                else f"ended {(self.distance(method) or (0,))[0]:.2%} above it"
-            )
-            for method, result in self.results.items()
-            if method != "exact"
-        ]
+        verdicts = [self._verdict(method) for method in self.results if method != "exact"]
         return "; ".join([f"The optimum is {upper:.6g}, proved by {self.best.solver}", *verdicts]) + "."
+
+    def _verdict(self, method: str) -> str:
+        """On a search of ACC, when the optimum is proved."""
+        least, _ = self.distance(method) or (0.0, 0.0)
+        if is_closed(self.results[method].objective or 0.0, self.best.objective or 0.0, ExactSettings.gap):
+            return f"{METHOD_NAMES[method]} reached it"
+        return f"{METHOD_NAMES[method]} ended {least:.2%} above it"
 
     def table(self) -> list[list[str]]:
         return [
@@ -104,38 +103,86 @@ class Comparison:
         return {"conclusion": self.conclusion, "bracket": self.bracket, "results": results}
 
 
+@checked_keywords()
 def compare(
     problem: JCCProblem,
     exact_solver: str | None = None,
     acc_solver: str | None = None,
     *,
+    solver: str | None = None,
+    time_limit: float | None = None,
+    random_state: int | None = None,
+    options: Mapping[str, Any] | None = None,
+    gap: float | None = None,
+    threads: int | None = None,
+    formulation: str | None = None,
+    break_symmetry: bool | None = None,
+    warm_start: bool | None = None,
+    n_starts: int | None = None,
+    n_jobs: int | None = None,
+    max_rounds: int | None = None,
+    stopping: str | None = None,
+    routing_features: Sequence[int | str] | None = None,
     exact: Mapping[str, Any] | None = None,
     acc: Mapping[str, Any] | None = None,
     progress: Callable[[str, Progress], object] | None = None,
-    **shared: Any,
 ) -> Comparison:
-    """Solve the problem with both searches of ACC, and then exactly, from the better of their solutions.
+    """Solve a problem with both searches of ACC and exactly, and say how far ACC is from the optimum.
 
-    `exact` and `acc` hold settings for `solve_exact` and `solve_acc`. Any other keyword, such as
-    `time_limit` or `random_state`, goes to each of the two that has such a setting.
+    The exact solver starts from the better of ACC's solutions, unless `warm_start` is False. A setting that is None
+    keeps its default.
+
+    Parameters
+    ----------
+    problem : JCCProblem
+        What to solve.
+    exact_solver, acc_solver : str, optional
+        The solver of each method.
+    solver, time_limit, random_state, options
+        As in `solve_exact` and `solve_acc`, for each of the three runs.
+    gap, threads, formulation, break_symmetry, warm_start
+        As in `solve_exact`.
+    n_starts, n_jobs, max_rounds, stopping, routing_features
+        As in `solve_acc`.
+    exact, acc : dict, optional
+        Settings for one method alone. The keywords above override them.
+    progress : callable, optional
+        Called with the method's name and its progress as the solves go.
+
+    Returns
+    -------
+    Comparison
+        With the three `results`, a `conclusion` in words, a `table()`, the `bracket` that holds the optimum, and
+        each method's `distance` from it.
+
+    Examples
+    --------
+    >>> from jccopt import compare, load_instance
+    >>> comparison = compare(load_instance("tiny-plain"))
+    >>> comparison.conclusion.split(";")[:2]
+    ['The optimum is 2.97826, proved by native', ' improved ACC reached it']
     """
-    exact_settings, acc_settings = dict(exact or {}), dict(acc or {})
-    for key, value in shared.items():
-        checks.choice("setting", key, dict.fromkeys(ExactSettings.names() + ACCSettings.names()))
-        for settings, kind in ((exact_settings, ExactSettings), (acc_settings, ACCSettings)):
-            if key in kind.names():
-                settings[key] = value
+    both = _given(solver=solver, time_limit=time_limit, random_state=random_state, options=options)
+    exact_only = _given(
+        gap=gap, threads=threads, formulation=formulation, break_symmetry=break_symmetry, warm_start=warm_start
+    )
+    acc_only = _given(
+        n_starts=n_starts, n_jobs=n_jobs, max_rounds=max_rounds, stopping=stopping, routing_features=routing_features
+    )
+    exact_settings = {**(exact or {}), **both, **exact_only}
+    acc_settings = {**(acc or {}), **both, **acc_only}
     # Refuse a bad choice for either method before any of them runs.
     exact_settings["solver"] = registry.resolve(exact_solver or ExactSettings.of(exact_settings).solver, registry.JCC)
     acc_settings["solver"] = registry.resolve(acc_solver or ACCSettings.of(acc_settings).solver, registry.CONVEX)
     problem.columns(ACCSettings.of(acc_settings).routing_features)
 
     def progress_of(method: str) -> ProgressCallback | None:
-        return progress and partial(progress, METHOD_NAMES[method])
+        return None if progress is None else partial(progress, METHOD_NAMES[method])
 
     results = {}
     for method, search in (("acc", "improved"), ("acc-paper", "paper")):
-        results[method] = solve_acc(problem, progress=progress_of(method), **acc_settings | {"search": search})
+        acc_settings["search"] = search
+        results[method] = solve_acc(problem, progress=progress_of(method), **acc_settings)
         if results[method].status == "interrupted":
             return Comparison(results)
     if exact_settings.get("warm_start", True):
@@ -144,9 +191,14 @@ def compare(
     return Comparison({"exact": solve_exact(problem, progress=progress_of("exact"), **exact_settings), **results})
 
 
+def _given(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
 def compare_many(problems: Sequence[JCCProblem], n_jobs: int | None = None, **settings: Any) -> Iterator[Comparison]:
     """`compare` for each problem in order, spread over processes or a cluster."""
-    finished, n_given = dict[int, Comparison](), 0
+    finished: dict[int, Comparison] = {}
+    n_given = 0
     with Workers(settings, n_jobs, prefer="processes") as workers:
         for at, comparison in workers.as_finished(_compare_with, [(problem,) for problem in problems]):
             finished[at] = comparison

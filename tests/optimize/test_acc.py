@@ -155,7 +155,7 @@ def test_a_large_table_skips_the_published_search_unless_labels_are_given(monkey
     cohort = make_planted(200, 300, shift=4)
     expected = solve_acc(cohort.problem(), n_starts=1).objective
     calls = []
-    monkeypatch.setattr(acc_improved, "RACED_CELLS", 0)
+    monkeypatch.setattr(acc_improved, "LARGE_CELLS", 0)
     monkeypatch.setattr(acc, "alternate", lambda *arguments: calls.append(1) or acc_paper.alternate(*arguments))
     assert solve_acc(cohort.problem(), n_starts=1).objective == pytest.approx(expected, rel=0.05)
     assert not calls

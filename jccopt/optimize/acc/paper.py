@@ -5,9 +5,9 @@ import numpy as np
 from jccopt.core.checks import Ints
 from jccopt.core.errors import SolverError
 from jccopt.core.problem import JCCProblem
-from jccopt.core.routing import projection_weights
+from jccopt.core.routing import own_scores, projection_weights
 from jccopt.optimize.acc.run import Run
-from jccopt.solvers.clusters import Fitted
+from jccopt.solvers.clusters import Clustering
 
 TIE = 1e-6  # scores this close are equal, so that the path does not depend on a solver's rounding
 
@@ -20,7 +20,8 @@ def alternate(run: Run, labels: Ints, routing_features: Ints, stopping: str) -> 
         labels = recluster(run.problem, current, routing_features)
         if np.array_equal(labels, current.labels):
             return  # under either rule, since the same labels give the same objective
-        previous, current = current, run.fitter.fit(labels, current.fits)
+        previous = current
+        current = run.fitter.fit(labels, previous.fits)
         _check_descent(run.problem, previous, current)
         run.adopt(current, current.loss)
         if stopping == "objective" and current.loss >= previous.loss * (1 - TIE):
@@ -28,16 +29,16 @@ def alternate(run: Run, labels: Ints, routing_features: Ints, stopping: str) -> 
     run.status = "iteration_limit"
 
 
-def recluster(problem: JCCProblem, fitted: Fitted, routing_features: Ints) -> Ints:
+def recluster(problem: JCCProblem, fitted: Clustering, routing_features: Ints) -> Ints:
     """Each positive takes the largest projection among the clusters that score it no lower (guard 5)."""
-    scores, own = fitted.scores, (np.arange(problem.n_positives), fitted.labels)
+    scores = fitted.scores
     projected = problem.positives @ projection_weights(fitted.coef, routing_features).T
-    allowed = np.where(scores >= scores[own][:, None] - TIE, projected, -np.inf)
+    allowed = np.where(scores >= own_scores(scores, fitted.labels)[:, None] - TIE, projected, -np.inf)
     is_best = allowed >= allowed.max(axis=1, keepdims=True) - TIE
-    return np.where(is_best[own], fitted.labels, is_best.argmax(axis=1))
+    return np.where(own_scores(is_best, fitted.labels), fitted.labels, is_best.argmax(axis=1))
 
 
-def _check_descent(problem: JCCProblem, previous: Fitted, current: Fitted) -> None:
+def _check_descent(problem: JCCProblem, previous: Clustering, current: Clustering) -> None:
     """Theorem 4.3. The new fits may be off by their proved gaps, and each moved positive by a tie."""
     moved = np.count_nonzero(previous.labels != current.labels)
     allowance = sum(fit.objective - fit.lower_bound for fit in current.fits) + moved * TIE * problem.positive_weight

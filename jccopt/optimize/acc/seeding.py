@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from jccopt.core.checks import Floats, Ints, Matrix, dense
 
-MOST_ROUNDS = 20
+MOST_ROUNDS = 20  # of k-means; labels that still change by then are as good a start
 
 
 def group_by_direction(points: Matrix, origin: Floats, n_groups: int, generator: Generator) -> Ints:
@@ -16,7 +16,8 @@ def group_by_direction(points: Matrix, origin: Floats, n_groups: int, generator:
     for _ in range(MOST_ROUNDS):
         directions = centres - origin
         directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-300
-        labels, before = (points @ directions.T - directions @ origin).argmax(axis=1), labels
+        before = labels
+        labels = (points @ directions.T - directions @ origin).argmax(axis=1)
         if np.array_equal(labels, before):
             break
         members = (labels == np.arange(n_groups)[:, None]).astype(float)

@@ -1,11 +1,12 @@
 """Alternating Clustering and Classification: its starts, and the best of them."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jccopt.core.checks import Ints
+from jccopt.core.checks import Ints, checked_keywords
 from jccopt.core.errors import InputError
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result, Round
@@ -23,7 +24,9 @@ from jccopt.solvers.svm import SVMSolver
 DEFAULT_STARTS = 10
 
 
-class Ending(NamedTuple):
+class StartResult(NamedTuple):
+    """How one start ended."""
+
     objective: float
     solution: Solution
     trace: list[Round]
@@ -31,56 +34,125 @@ class Ending(NamedTuple):
     was_stopped: bool
 
 
+@checked_keywords()
 def solve_acc(
     problem: JCCProblem,
     solver: str = "auto",
     *,
+    search: str = "improved",
+    n_starts: int | None = None,
     start: Start | None = None,
     initial_labels: ArrayLike | None = None,
+    time_limit: float | None = None,
+    max_rounds: int = 100,
+    stopping: str = "objective",
+    routing_features: Sequence[int | str] | None = None,
+    n_jobs: int | None = None,
+    random_state: int | None = 0,
+    options: Mapping[str, Any] | None = None,
     progress: ProgressCallback | None = None,
-    **settings: Any,
 ) -> Result:
-    """Find good clusters quickly, without a proof. The result's trace is that of the best start.
+    """Find good clusters quickly, without a proof, by Alternating Clustering and Classification.
 
-    Settings: `search` ("improved" or "paper"), `n_starts` (10, or 1 with `start`, a result or labels that the first
-    start begins from), `random_state`, `n_jobs`, `time_limit`, `max_rounds`, `routing_features`, `stopping`
-    and the convex solver's `options`.
+    ACC fits one sparse SVM for each cluster, moves the positives to better clusters, and repeats.
+
+    Parameters
+    ----------
+    problem : JCCProblem
+        What to solve.
+    solver : str, default "auto"
+        Of the SVMs: "native", which "auto" means, or any CVXPY solver of quadratic programs.
+    search : {"improved", "paper"}, default "improved"
+        The published algorithm, or a local search that goes on from where it stops.
+    n_starts : int, optional
+        By default 10, or 1 from a given start.
+    start : Result or array-like, optional
+        A solution to start from: an earlier result with the same features and no more clusters, or each
+        positive's cluster.
+    initial_labels : array-like, optional
+        The same as labels given as `start`.
+    time_limit : float, optional
+        Seconds. By default there is none.
+    max_rounds : int, default 100
+        Of one descent.
+    stopping : {"objective", "labels"}, default "objective"
+        Whether the published search also stops once the objective no longer falls, or only once no label changes.
+    routing_features : list of int or str, optional
+        The features whose projections pick a sample's cluster. By default all.
+    n_jobs : int, optional
+        Cores for the starts; −1 for all. It does not change the result.
+    random_state : int or None, default 0
+        The seed of the starts.
+    options : dict, optional
+        Passed to a general solver, under its own names.
+    progress : callable, optional
+        Called with the seconds, the best objective and the bound as the solve goes.
+
+    Returns
+    -------
+    Result
+        The best start, with its rounds as the trace. It has no bound.
+
+    Examples
+    --------
+    >>> from jccopt import load_instance, solve_acc
+    >>> result = solve_acc(load_instance("small-wine"))
+    >>> result.status, round(result.objective, 3), result.lower_bound
+    ('converged', 7.899, None)
     """
-    chosen = ACCSettings.of({"solver": solver, **settings})
-    problem.columns(chosen.routing_features)
+    settings = ACCSettings(
+        solver=solver,
+        search=search,
+        n_starts=n_starts,
+        time_limit=time_limit,
+        max_rounds=max_rounds,
+        stopping=stopping,
+        routing_features=routing_features,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        options={} if options is None else options,
+    )
+    problem.columns(routing_features)
     if start is not None and initial_labels is not None:
         raise InputError("Give start or initial_labels, not both.")
     first_labels = starting_labels(problem, initial_labels if start is None else start)
-    n_starts = chosen.n_starts or (DEFAULT_STARTS if first_labels is None else 1)
-    seeds = start_seeds(chosen.random_state, n_starts if problem.n_clusters > 1 else 1)
-    starts = [(seed, None if index else first_labels) for index, seed in enumerate(seeds)]
-    svm_solver = SVMSolver(chosen.solver, chosen.options)
+    svm_solver = SVMSolver(solver, options)
 
-    monitor = Monitor(chosen.seconds_allowed(), progress)
+    monitor = Monitor(settings.seconds_allowed, progress)
     with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
-        prefer = "threads" if svm_solver.name == "native" else "processes"  # only the native one releases the GIL
-        with Workers(problem, chosen.n_jobs, prefer) as workers:
-            endings: list[Ending | None] = [None] * len(starts)
-            for at, ending in workers.as_finished(
-                run_start, [(chosen, svm_solver, monitor, *start) for start in starts]
-            ):
-                endings[at] = ending
-                if is_on_cluster() and ending:
-                    monitor.record(ending.objective)
-                    if monitor.stop_reason:  # which its workers do not hear of
-                        break
-    best = min(filter(None, endings), key=lambda ending: ending.objective)
-    was_stopped = any(ending is None or ending.was_stopped for ending in endings)
-    status = (monitor.stop_reason or "interrupted") if was_stopped else best.status
+        results = _run_starts(problem, settings, svm_solver, monitor, first_labels)
+    best = min((result for result in results if result is not None), key=lambda result: result.objective)
+    status = best.status
+    if any(result is None or result.was_stopped for result in results):
+        status = monitor.stop_reason or "interrupted"  # a start in another process hears Ctrl-C by itself
     return Result(
-        problem,
-        best.solution,
-        status,
-        svm_solver.name,
-        monitor.seconds,
-        best.trace,
-        routing_features=chosen.routing_features,
+        problem, best.solution, status, svm_solver.name, monitor.seconds, best.trace, routing_features=routing_features
     )
+
+
+def _run_starts(
+    problem: JCCProblem, settings: ACCSettings, solver: SVMSolver, monitor: Monitor, first_labels: Ints | None
+) -> list[StartResult | None]:
+    """None stands for a start that did not run."""
+    n_starts = settings.n_starts or (DEFAULT_STARTS if first_labels is None else 1)
+    if problem.n_clusters == 1:
+        n_starts = 1
+    seeds = start_seeds(settings.random_state, n_starts)
+    jobs = [(settings, solver, monitor, seed, first_labels if is_first(seed) else None) for seed in seeds]
+    results: list[StartResult | None] = [None] * n_starts
+    prefer = "threads" if solver.name == "native" else "processes"  # only the native solver releases the GIL
+    with Workers(problem, settings.n_jobs, prefer) as workers:
+        for position, result in workers.as_finished(run_start, jobs):
+            results[position] = result
+            if is_on_cluster() and result is not None:
+                monitor.record(result.objective)
+                if monitor.stop_reason:  # which the cluster's workers do not hear of
+                    break
+    return results
+
+
+def is_first(seed: np.random.SeedSequence) -> bool:
+    return seed.spawn_key == (0,)
 
 
 def start_seeds(random_state: int | None, n_starts: int) -> list[np.random.SeedSequence]:
@@ -94,9 +166,9 @@ def run_start(
     monitor: Monitor,
     seed: np.random.SeedSequence,
     labels: Ints | None,
-) -> Ending | None:
+) -> StartResult | None:
     """The improved search begins with the published one, except from random labels on a large table."""
-    if monitor.stop_reason and seed.spawn_key != (0,):
+    if monitor.stop_reason and not is_first(seed):
         return None  # the first start always answers
     generator = np.random.default_rng(seed)
     has_given_labels = labels is not None
@@ -117,4 +189,4 @@ def run_start(
     answer = run.answer
     if answer is None:  # it was stopped at once; a user's start must not be lost
         answer = ClusterFitter(problem).fit(labels) if has_given_labels else run.fitter.flat(labels)
-    return Ending(answer.objective, answer.solution, run.trace, run.status, was_stopped)
+    return StartResult(answer.objective, answer.solution, run.trace, run.status, was_stopped)

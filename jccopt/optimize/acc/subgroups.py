@@ -7,9 +7,11 @@ from jccopt.core.checks import Floats, Ints, Matrix, dense
 from jccopt.core.routing import route
 from jccopt.optimize.acc.seeding import MOST_ROUNDS, group_by_direction
 
-MOST_FEATURES, MOST_ROWS = 256, 4000
-ATTEMPTS = 10
-SHRINKAGE = 0.5
+# A covariance is estimated from at most these, which leaves about 15 rows for each feature.
+MOST_FEATURES = 256
+MOST_ROWS = 4000
+ATTEMPTS = 10  # of k-means, as in scikit-learn's classic default
+SHRINKAGE = 0.5  # toward equal, independent variances; a judgement that keeps rare features from deciding
 
 
 def first_labels(positives: Matrix, negatives: Matrix, n_clusters: int, generator: Generator) -> Ints:
@@ -60,7 +62,10 @@ def _precision(deviations: Floats, shrinkage: float) -> Floats:
 def _telling_features(positives: Matrix, negatives: Matrix) -> Ints:
     """Those on which the positives lie farthest from the negatives' mean, for the negatives' own spread."""
     centre = negatives.mean(axis=0)
-    far, near = (
-        (each * each).mean(axis=0) - 2 * centre * each.mean(axis=0) + centre**2 for each in (positives, negatives)
-    )
-    return np.sort(np.argsort(-(far + 0.5) / (near + 0.5), kind="stable")[:MOST_FEATURES])
+
+    def mean_square_distance(rows: Matrix) -> Floats:
+        return (rows * rows).mean(axis=0) - 2 * centre * rows.mean(axis=0) + centre**2
+
+    # Half a standardised variance on both sides keeps a nearly constant feature from looking telling.
+    ratios = (mean_square_distance(positives) + 0.5) / (mean_square_distance(negatives) + 0.5)
+    return np.sort(np.argsort(-ratios, kind="stable")[:MOST_FEATURES])

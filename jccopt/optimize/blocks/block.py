@@ -8,13 +8,14 @@ import numpy as np
 
 from jccopt.core.checks import Floats, Ints, Matrix, dense
 from jccopt.core.constraints import Constraints
+from jccopt.core.problem import Solution
 from jccopt.runtime.monitor import Monitor
 from jccopt.runtime.pool import InlinePool, ThreadPool
 from jccopt.runtime.workers import Workers, is_on_cluster
 from jccopt.solvers.native.search import Incumbent, Search
 from jccopt.solvers.native.tree_state import new_instance
 
-BLOCK_GAP = 1e-4
+BLOCK_GAP = 1e-4  # the bound is lower by this share
 JOBS_PER_THREAD = 4  # with fewer, threads would wait long for the slowest job
 
 
@@ -66,11 +67,11 @@ def _solve_block(table: Matrix, block: Block, pool: InlinePool) -> SolvedBlock:
     positive_losses = np.maximum(0.0, 1.0 - scores[:n_positives].max(axis=1))
     losses = np.append(positive_losses, _negative_losses(scores[n_positives:]))
     objective = 0.5 * np.square(block.coef).sum() + block.cost @ losses
-    search.offer(Incumbent(objective, scores[:n_positives].argmax(axis=1), block.coef, block.intercept))
+    search.offer(Incumbent(objective, Solution(scores[:n_positives].argmax(axis=1), block.coef, block.intercept)))
     search.run_pass(math.inf)
 
     assert search.incumbent is not None
-    _, _, coef, intercept = search.incumbent
+    _, coef, intercept = search.incumbent.solution
     return SolvedBlock(search.lower_bound, coef, intercept, _negative_losses(rows[n_positives:] @ coef.T + intercept))
 
 

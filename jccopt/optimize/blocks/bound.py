@@ -15,7 +15,7 @@ from jccopt.runtime.pool import ThreadPool
 from jccopt.runtime.workers import Workers
 from jccopt.solvers.native.search import MOST_CELLS
 
-# Measured on five clinical tables; half or twice each value lowers the bound by about a point.
+# Chosen by the bound after three seconds on five clinical tables; other values that were tried lost a point or two.
 GROWTH = 1.15  # of the blocks in one merge
 FEWEST_ROUNDS = 3  # before a merge
 PAYBACK_ROUNDS = 10  # larger blocks must have time for this many, since a merge unsettles the shares

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from jccopt.core.checks import Floats, Ints, Matrix, dense
 
-# Measured on five clinical tables; half or twice each value lowers the bound by under a point.
+# Chosen by the bound after three seconds on five clinical tables, which is flat around these values.
 NEGATIVES_PER_POSITIVE = 24  # more would make a block slower than they make it tighter
 FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 3, 16
 STEP = 0.2  # how far a negative's shares move in the first step

@@ -62,7 +62,8 @@ def _solve(model: cplex.Cplex, job: Job) -> Answer:
 
     model.register_callback(Watch)
     model.solve()
-    solution, codes = model.solution, model.solution.status
+    solution = model.solution
+    codes = solution.status
     status = solution.get_status()
     was_aborted = status in (codes.abort_user, codes.MIP_abort_feasible, codes.MIP_abort_infeasible)
     job.monitor.interrupted |= was_aborted and not job.monitor.stop_reason  # it takes Ctrl-C for itself

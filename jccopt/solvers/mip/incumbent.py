@@ -19,7 +19,8 @@ class Incumbent:
     def __init__(self, model: pyo.ConcreteModel, monitor: Monitor) -> None:
         self.solution: Solution | None = None
         self.objective = math.inf
-        self._model, self._monitor = model, monitor
+        self._model = model
+        self._monitor = monitor
         self._problem = model.declaration.problem
         self._fitter = ClusterFitter(self._problem)
         self._values = [variable.value for variable in variables(model)]
@@ -45,12 +46,13 @@ class Incumbent:
 
     def _repairs(self, rounded: Solution) -> Iterator[Solution]:
         """Best first: new classifiers for the labels, new intercepts only, then the point as it is."""
-        problem, labels = self._problem, rounded.labels
+        problem = self._problem
+        labels = rounded.labels
         yield self._fitter.fit(labels).solution
         swept = np.where(np.abs(rounded.coef) * abs(problem.rows).max() < 1e-9, 0.0, rounded.coef)
-        coef = np.array([onto_budget(*each) for each in zip(swept, problem.budgets, strict=True)])
+        coef = np.array([onto_budget(weights, budget) for weights, budget in zip(swept, problem.budgets, strict=True)])
         svms = [problem.cluster_svm(cluster, labels == cluster) for cluster in range(problem.n_clusters)]
-        best = [svm.best_intercept(problem.rows @ each) for svm, each in zip(svms, coef, strict=True)]
+        best = [svm.best_intercept(problem.rows @ weights) for svm, weights in zip(svms, coef, strict=True)]
         yield Solution(labels, coef, np.array(best))
         yield Solution(labels, coef, rounded.intercept)
 

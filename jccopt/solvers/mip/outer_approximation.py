@@ -17,15 +17,17 @@ from jccopt.solvers.mip.job import Answer, Job, Values
 
 Status = highspy.HighsModelStatus
 GRID = (0.1, 0.3, 0.6, 1.0, 1.6, 3.0)  # where the first tangents touch, on both sides of 0
-MOST_REFITS = 60
+MOST_REFITS = 60  # each round of tangents about halves the error, so this is past floating point
 
 
 class OuterApproximation:
     def __init__(self, highs: highspy.Highs, job: Job) -> None:
-        self._highs, self._job = highs, job
+        self._highs = highs
+        self._job = job
         model = highs.getModel()
         self._names = list(model.lp_.col_names_)
-        self._cost, self._offset = np.array(model.lp_.col_cost_), model.lp_.offset_
+        self._cost = np.array(model.lp_.col_cost_)
+        self._offset = model.lp_.offset_
         self._integers = np.flatnonzero([kind != highspy.HighsVarType.kContinuous for kind in model.lp_.integrality_])
         self._integer_bounds = np.array([model.lp_.col_lower_, model.lp_.col_upper_])[:, self._integers]
         curvature = np.array(model.hessian_.value_)
@@ -40,12 +42,14 @@ class OuterApproximation:
         self._nodes = 0
 
     def solve(self) -> Answer:
-        highs, job = self._highs, self._job
+        highs = self._highs
+        job = self._job
         if job.start is not None:
             self._refit(np.array([job.start.get(name, 0.0) for name in self._names]))
         highs.cbMipInterrupt.subscribe(self._watch)
         highs.cbMipImprovingSolution.subscribe(lambda event: job.on_solution(self._named(event.data_out.mip_solution)))
-        bound, point = -math.inf, None
+        bound = -math.inf
+        point = None
         while not job.monitor.stop_reason:
             if self._best is not None:
                 start = np.append(self._best, 0.5 * self._best[self._squared] ** 2)
@@ -110,7 +114,8 @@ class OuterApproximation:
 
     def _refit(self, point: Floats) -> None:
         """Fix the integers at their rounded values, and add tangents until the LP is the QP."""
-        highs, integers = self._highs, self._integers.astype(np.int32)
+        highs = self._highs
+        integers = self._integers.astype(np.int32)
         rounded = np.round(point[integers])
         highs.changeColsBounds(integers.size, integers, rounded, rounded)
         highs.changeColsIntegrality(integers.size, integers, np.zeros(integers.size, np.uint8))

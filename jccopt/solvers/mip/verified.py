@@ -22,12 +22,12 @@ from jccopt.core.result import Result, exact_status
 from jccopt.core.settings import ExactSettings
 from jccopt.formulations.edits import widen_big_m
 from jccopt.formulations.mps import write_mps
-from jccopt.formulations.values import in_declared_order, variables
-from jccopt.runtime.monitor import Monitor
+from jccopt.formulations.values import in_declared_order, is_in_bounds, variables
+from jccopt.runtime.monitor import SOLVER_INFINITY, Monitor
 from jccopt.solvers.mip.incumbent import Incumbent, load
 from jccopt.solvers.mip.job import Answer, Job
 
-REPORT_SECONDS = 0.1
+REPORT_SECONDS = 0.1  # between reports of the bound, which a solver offers at every node
 
 
 def solve_verified(
@@ -40,10 +40,11 @@ def solve_verified(
             run.incumbent.offer(in_declared_order(model, start))
         bound = run.prove()
         log = run.log_path.read_text(errors="replace") if run.log_path.exists() else None
-    incumbent, problem = run.incumbent, model.declaration.problem
+    incumbent = run.incumbent
+    problem = model.declaration.problem
     if incumbent.solution is None and bound == math.inf:
         return Result(problem, None, "infeasible", solver, monitor.seconds, log=log)
-    if not gap.is_closed(bound if bound < math.inf else 1e20, incumbent.objective, max(settings.gap, 1e-5)):
+    if not gap.is_closed(min(bound, SOLVER_INFINITY), incumbent.objective, max(settings.gap, 1e-5)):
         raise SolverError(
             f"{solver} claims a bound of {bound:.6g}, above a solution worth {incumbent.objective:.6g}. "
             "Bring the features to a like scale, or use the native solver."
@@ -79,8 +80,11 @@ class _Run:
                 variable.set_value(None)  # left by an earlier solve, they would pass for part of the start
         self.incumbent = Incumbent(model, monitor)
         self.log_path = folder / "solver.log"
-        self.nodes, self.root_bound = 0, 0.0
-        self._model, self._settings, self._monitor = model, settings, monitor
+        self.nodes = 0
+        self.root_bound = 0.0
+        self._model = model
+        self._settings = settings
+        self._monitor = monitor
         self._adapter = import_module(f"jccopt.solvers.mip.{solver}")
         self._path = folder / "model.mps"
         self._settled = math.inf  # the least bound of an excluded assignment
@@ -101,7 +105,7 @@ class _Run:
             integers = [(variable, variable.value) for variable in by_name.values() if variable.is_integer()]
             refit_bound = self._refit(integers)
             is_inflated = not gap.is_closed(
-                min(refit_bound, 1e20), self._claimed(by_name, answer), self._settings.gap / 10
+                min(refit_bound, SOLVER_INFINITY), self._claimed(by_name, answer), self._settings.gap / 10
             )
             can_exclude = integers and all(variable.is_binary() for variable, _ in integers)
             if self._is_closed(bound) or not (is_inflated and can_exclude):
@@ -115,10 +119,8 @@ class _Run:
         for constraint in self._model.component_data_objects(pyo.Constraint, active=True):
             if constraint.body.is_fixed() and min(constraint.lslack(), constraint.uslack()) < -1e-6:
                 return False
-        fixed = [each for each in variables(self._model) if each.fixed]
-        return all(
-            (each.lb is None or each.lb <= each.value) and (each.ub is None or each.value <= each.ub) for each in fixed
-        )
+        fixed = (variable for variable in variables(self._model) if variable.fixed)
+        return all(is_in_bounds(variable) for variable in fixed)
 
     def _is_closed(self, bound: float) -> bool:
         return self.incumbent.solution is not None and gap.is_closed(
@@ -151,7 +153,7 @@ class _Run:
             self.incumbent.restore(model)
             start = {name: variable.value for name, variable in by_name.items() if variable.value is not None}
         target = max(settings.gap, gap.SMALLEST) * (0.01 if is_refit else 0.9)  # room for rescoring
-        largest_m = max(each.value for each in model.big_m.values())
+        largest_m = max(big_m.value for big_m in model.big_m.values())
         job = Job(
             self._path,
             self.log_path,
@@ -173,7 +175,7 @@ class _Run:
         return answer, by_name
 
     def _on_bound(self, bound: float, nodes: int) -> None:
-        if nodes <= 1 and not self._excluded and bound < 1e20:
+        if nodes <= 1 and not self._excluded and bound < SOLVER_INFINITY:
             self.root_bound = max(self.root_bound, bound)
         if self._monitor.seconds > self._reported + REPORT_SECONDS:
             self._reported = self._monitor.seconds

@@ -9,7 +9,7 @@ from jccopt.solvers.native.cohesion import UNASSIGNED
 from jccopt.solvers.native.state import DUAL_VALUE, copy_state, state_at
 from jccopt.solvers.native.tree_state import STEPS, Tree
 
-# These four gave the least time over samples of five clinical tables. Halving or doubling one costs under 15%.
+# Chosen by timing samples of five clinical tables and two planted instances. The time is flat around these values.
 MOST_PROBES = 8  # positives probed at a node
 SUBTREE_POWER = 10  # a child left with a share s of its parent's room has about s**10 of its nodes
 GOOD_SPLIT = 0.4  # probing ends at a positive whose children together have this share of the nodes

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jccopt.core.checks import Floats, Ints
+from jccopt.core.checks import Ints
 from jccopt.core.constraints import Constraints
 from jccopt.core.gap import SMALLEST
+from jccopt.core.problem import Solution
 from jccopt.runtime.monitor import Monitor
 from jccopt.runtime.pool import InlinePool
 from jccopt.solvers.native.cohesion import UNASSIGNED
@@ -33,9 +34,7 @@ class Task(NamedTuple):
 
 class Incumbent(NamedTuple):
     objective: float
-    labels: Ints
-    coef: Floats
-    intercept: Floats
+    solution: Solution
 
 
 class TaskResult(NamedTuple):
@@ -141,7 +140,7 @@ def _incumbent_of(tree: Tree, objective: float) -> Incumbent:
     data = tree.instance.data
     coef = tree.best_weights[:, 1 : data.n_features + 1].copy()
     intercept = tree.best_weights[:, INTERCEPT] - coef @ data.centre
-    return Incumbent(objective, tree.best_labels.copy(), coef, intercept)
+    return Incumbent(objective, Solution(tree.best_labels.copy(), coef, intercept))
 
 
 def load() -> None:

@@ -12,10 +12,15 @@ from scipy import linalg, optimize
 from jccopt.core.checks import Floats, Ints, dense
 from jccopt.core.svm import SVMFit, SVMProblem, onto_budget, weighted_sum
 
-NARROWING = 4.0
-WIDEST, NARROWEST = 2.0, 1e-4
-FINAL_BAND = 3  # rows per coefficient that the active-set method takes over
+# These affect only the time, since the active-set method finishes from wherever this ends.
+NARROWING = 4.0  # of the band from one minimisation to the next
+WIDEST = 2.0  # the distance between the two classes' margins
+NARROWEST = 1e-4
+NARROWEST_FIRST = 0.03  # even a good start is not trusted more than this
+FINAL_BAND = 3  # rows per weight that the active-set method takes over; 2 and 4 cost the same on the count cohort
+SPARE_WEIGHTS = 20  # added to the weights in use, so that a sparse classifier still gets some rows
 MOST_STEPS = 25  # for one width
+SETTLED, FINALLY_SETTLED = 0.25, 0.02  # a step that moves the margins by less than this share of the width ends it
 BAND_SAMPLE = 20  # rows per column that are enough to estimate the curvature
 FRESH_COLUMNS = 30
 
@@ -46,13 +51,13 @@ def refine(problem: SVMProblem, estimate: Estimate) -> tuple[Estimate, bool]:
         band = np.flatnonzero((np.abs(shortfall) <= width / 2) & (problem.cost > 0))
         # Repeated rows can never leave the band one by one, so they count once.
         n_distinct = np.unique(shortfall[band]).size
-        is_last = n_distinct <= FINAL_BAND * (np.count_nonzero(coef) + 20) or width < NARROWEST
+        is_last = n_distinct <= FINAL_BAND * (np.count_nonzero(coef) + SPARE_WEIGHTS) or width < NARROWEST
         direction, change = _newton_direction(problem, coef, shortfall, band, width)
         length = _step_length(problem, coef, shortfall, width, direction, change)
         coef = coef + length * direction
         shortfall = shortfall - length * change
         movement = np.sqrt(np.mean(np.square(change[band] if band.size else change)))
-        if not length or movement < (0.02 if is_last else 0.25) * width:
+        if not length or movement < (FINALLY_SETTLED if is_last else SETTLED) * width:
             break
     return Estimate(coef, shortfall, width), bool(is_last)
 
@@ -60,7 +65,7 @@ def refine(problem: SVMProblem, estimate: Estimate) -> tuple[Estimate, bool]:
 def _first_width(problem: SVMProblem, start: SVMFit, shortfall: Floats) -> float:
     """About as far as the margins will move, judged by how many of the start's multipliers no longer fit."""
     misfit = np.abs(start.multipliers - problem.cost * (shortfall > 0)) @ (np.abs(shortfall) > 1e-6)
-    return float(np.clip(2 * misfit / start.multipliers.sum(), 0.03, WIDEST / 2))
+    return float(np.clip(2 * misfit / start.multipliers.sum(), NARROWEST_FIRST, WIDEST / 2))
 
 
 def _multipliers(problem: SVMProblem, shortfall: Floats, width: float) -> Floats:
@@ -74,23 +79,23 @@ def _newton_direction(
     """The change of the coefficients in a full step, and of every margin."""
     multipliers = _multipliers(problem, shortfall, width)
     imbalance = multipliers @ problem.signs
-    stiffness = (problem.cost[band].sum() or problem.cost.max()) / width
+    intercept_curvature = (problem.cost[band].sum() or problem.cost.max()) / width
     weights = np.zeros_like(shortfall)
-    weights[band] = problem.cost[band] / (width * stiffness)
+    weights[band] = problem.cost[band] / (width * intercept_curvature)
     # Measured from the band's centre, the intercept's step separates from the coefficients'.
     centre = weighted_sum(problem.rows, weights)
     pull = problem.pull(multipliers) - imbalance * centre
 
     columns = _working_columns(coef, pull)
-    sample = band[:: max(1, band.size // (BAND_SAMPLE * (columns.size + 20)))]
+    sample = band[:: max(1, band.size // (BAND_SAMPLE * (columns.size + SPARE_WEIGHTS)))]
     block = dense(problem.rows[sample][:, columns]) - centre[columns]
-    block *= np.sqrt(stiffness * weights[sample] / max(weights[sample].sum(), 1e-300))[:, None]
+    block *= np.sqrt(intercept_curvature * weights[sample] / max(weights[sample].sum(), 1e-300))[:, None]
     hessian = block.T @ block
     hessian[np.diag_indices_from(hessian)] = hessian.diagonal() * (1 + 1e-10) + 1.0
 
     direction = -coef
     direction[columns] += _minimise_model(problem, hessian, coef[columns], pull[columns])
-    return direction, problem.signs * (problem.rows @ direction + imbalance / stiffness - centre @ direction)
+    return direction, problem.signs * (problem.rows @ direction + imbalance / intercept_curvature - centre @ direction)
 
 
 def _step_length(
@@ -130,7 +135,8 @@ def _minimise_model(problem: SVMProblem, hessian: Floats, coef: Floats, pull: Fl
     design[:-1, :-1] = upper * signs
     total = 0.0
     if np.isfinite(problem.l1_budget):
-        design[-1] = heavy = 1e3 * upper.diagonal().max()
+        heavy = 1e3 * upper.diagonal().max()
+        design[-1] = heavy
         total = heavy * problem.l1_budget
     sizes = optimize.nnls(design, np.append(target, total), maxiter=50 * design.shape[0])[0]
     return onto_budget(signs * sizes[:-1], problem.l1_budget)

@@ -16,9 +16,13 @@ from jccopt.solvers.native.state import BUDGET, INTERCEPT, L1_BUDGET, L1_PENALTY
 if TYPE_CHECKING:
     from jccopt.solvers.native.smoothing import Estimate
 
+# Up to these sizes the active-set method takes the whole problem; its steps grow with both.
 DIRECT_ROWS = 800
 DIRECT_COLUMNS = 250
-TARGET_GAP = 1e-8
+TARGET_GAP = 1e-8  # the least that floating point proves reliably
+# A working set starts with this many rows for each weight, counting as if there were some more weights.
+ROWS_PER_WEIGHT, SPARE_WEIGHTS = 6, 20
+FRESH_COLUMNS = 40  # at the least, each time that it grows
 SCREENED_CELLS = 1_000_000  # on a smaller table, a pass over all rows costs less than copying some
 REACH = 8.0  # in widths of the smoothing; with half of it, rows that were set aside often cross the margin
 
@@ -115,7 +119,7 @@ def _add_rows(rows: NDArray[np.bool_], problem: SVMProblem, fit: SVMFit) -> None
     shortfall = 1.0 - problem.signs * fit.scores
     gap = problem.cost * np.maximum(shortfall, 0.0) - fit.multipliers * shortfall
     outside = np.flatnonzero(~rows & (problem.cost > 0))
-    count = max(6 * (int(np.count_nonzero(fit.coef)) + 20), int(rows.sum()) // 4)
+    count = max(ROWS_PER_WEIGHT * (int(np.count_nonzero(fit.coef)) + SPARE_WEIGHTS), int(rows.sum()) // 4)
     if count >= outside.size:
         rows[outside] = True
         return
@@ -126,9 +130,12 @@ def _add_rows(rows: NDArray[np.bool_], problem: SVMProblem, fit: SVMFit) -> None
 
 
 def _add_columns(columns: NDArray[np.bool_], coef: Floats, pull: Floats) -> None:
+    """Add the columns in use, and the others that are pulled hardest."""
     columns |= coef != 0
     outside = np.flatnonzero(~columns)
-    columns[outside[np.argsort(-np.abs(pull[outside]))[: max(40, np.count_nonzero(coef) // 2)]]] = True
+    count = max(FRESH_COLUMNS, int(np.count_nonzero(coef)) // 2)
+    hardest_pulled = np.argsort(-np.abs(pull[outside]))[:count]
+    columns[outside[hardest_pulled]] = True
 
 
 def _solve_restricted(

@@ -12,7 +12,12 @@ from jccopt.solvers.native.lanes import aligned_zeros
 from jccopt.solvers.native.state import Data, State, Work, new_state, new_work, prepare
 
 # Entries of Tree.scalars.
-INCUMBENT, CEILING, KEPT_SHARE, LEAST_CLOSED, STEPS, NODES = range(6)
+INCUMBENT = 0  # the best objective known
+CEILING = 1  # of the pass
+KEPT_SHARE = 2  # 1 − the gap: a node whose bound reaches this share of the incumbent is closed
+LEAST_CLOSED = 3  # the least bound of a closed node, which is what the search has proved
+STEPS = 4  # of the active-set method
+NODES = 5
 
 
 class Instance(NamedTuple):

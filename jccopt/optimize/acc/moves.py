@@ -1,0 +1,105 @@
+"""The moves of the improved search: reassigning the positives, and the ways to disturb a local optimum."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+
+from jccopt.core.checks import Floats, Ints
+from jccopt.core.problem import JCCProblem
+from jccopt.core.routing import own_scores
+from jccopt.optimize.acc.seeding import group_by_direction
+from jccopt.solvers.clusters import ClusterFitter, Clustering
+
+Disturbance: TypeAlias = Callable[[ClusterFitter, Clustering, Generator], Clustering]
+
+# The next four are judgements, in units of the margin or as shares. The suite `quality` measures their joint effect.
+SINGLE_MOVES = 5  # times as often as each other disturbance, since they are the cheapest
+NEAR_MISS = 0.3  # a positive with less regret than this is as likely to be moved as one with none
+DESTINATION_NOISE = 0.5  # lets a moved positive sometimes go to its second-best cluster
+MOST_KEPT_SUPPORTS = 0.7
+TIE_BREAK = 1e-9
+
+
+def disturbances(problem: JCCProblem) -> list[Disturbance]:
+    """To be drawn from with equal chances."""
+    choices: list[Disturbance] = [_move_one] * SINGLE_MOVES
+    choices += [_free_supports, _split]
+    if len(problem.constraints.interchangeable) > 1:
+        choices.append(_exchange_budgets)
+    return choices
+
+
+def reassign(problem: JCCProblem, clustering: Clustering) -> Ints:
+    """Move positives to their cheapest clusters. With cohesion moves interact, so only as many as help."""
+    if not problem.cohesion:
+        return clustering.scores.argmax(axis=1)
+    losses = np.maximum(0.0, 1.0 - clustering.scores)
+
+    def total(labels: Ints) -> float:
+        return problem.positive_weight * own_scores(losses, labels).sum() + problem.cohesion_term(labels)
+
+    before = total(clustering.labels)
+    regrets = _regrets(problem, clustering)
+    least_regret = regrets.min(axis=1)
+    movers = np.argsort(least_regret)[: np.count_nonzero(least_regret < 0)]
+    while movers.size:
+        labels = clustering.labels.copy()
+        labels[movers] = regrets[movers].argmin(axis=1)
+        if total(labels) < before:
+            return labels
+        movers = movers[: movers.size // 2]
+    return clustering.labels
+
+
+def _regrets(problem: JCCProblem, clustering: Clustering) -> Floats:
+    """How much more each positive would pay in each other cluster; infinity in its own."""
+    scores = clustering.scores
+    # Of the clusters that fit a positive, the one that scores it highest is the cheapest.
+    losses = np.maximum(0.0, 1.0 - scores) - TIE_BREAK * scores
+    costs = problem.positive_weight * losses + problem.attachments(clustering.labels)
+    regrets = costs - own_scores(costs, clustering.labels)[:, None]
+    regrets[np.arange(problem.n_positives), clustering.labels] = np.inf
+    return regrets
+
+
+def _move_one(fitter: ClusterFitter, current: Clustering, generator: Generator) -> Clustering:
+    """Move one positive, most likely one that has a large multiplier and nearly fits elsewhere."""
+    problem = fitter.problem
+    regrets = np.maximum(0.0, _regrets(problem, current)) / problem.positive_weight
+    multipliers = sum(fit.multipliers[: problem.n_positives] for fit in current.fits) + TIE_BREAK
+    odds = multipliers / (NEAR_MISS + regrets.min(axis=1)) ** 2
+    mover = generator.choice(problem.n_positives, p=odds / odds.sum())
+    noise = DESTINATION_NOISE * generator.gumbel(size=problem.n_clusters)
+    labels = current.labels.copy()
+    labels[mover] = (regrets[mover] - noise).argmin()
+    return fitter.fit(labels, current.fits)
+
+
+def _free_supports(fitter: ClusterFitter, current: Clustering, generator: Generator) -> Clustering:
+    """Refit without some of the support vectors among the positives, and let everyone choose again."""
+    problem = fitter.problem
+    is_beyond_margin = own_scores(current.scores, current.labels) > 1 + 1e-6
+    is_spared = generator.random(problem.n_positives) < generator.uniform(0.0, MOST_KEPT_SUPPORTS)
+    stays = is_beyond_margin | is_spared
+    fits = [
+        fitter.fit_cluster(cluster, stays & (current.labels == cluster), fit)
+        for cluster, fit in enumerate(current.fits)
+    ]
+    return fitter.fit(reassign(problem, current._replace(fits=fits)), fits)
+
+
+def _split(fitter: ClusterFitter, current: Clustering, generator: Generator) -> Clustering:
+    """Dissolve a cluster, and give it half of another."""
+    problem = fitter.problem
+    dissolved = generator.integers(problem.n_clusters)
+    labels = np.where(current.labels == dissolved, _regrets(problem, current).argmin(axis=1), current.labels)
+    members = np.flatnonzero(labels == generator.choice(labels))
+    halves = group_by_direction(problem.positives[members], problem.negatives.mean(axis=0), 2, generator)
+    labels[members[halves == 1]] = dissolved
+    return fitter.fit(labels, current.fits)
+
+
+def _exchange_budgets(fitter: ClusterFitter, current: Clustering, generator: Generator) -> Clustering:
+    return fitter.fit(generator.permutation(fitter.problem.n_clusters)[current.labels])
