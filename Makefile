@@ -1,10 +1,10 @@
-# Both commands make their own environment in .venv. EXTRAS=dev,scip adds a solver to it.
+# Every target first makes the environment in .venv. EXTRAS=dev,scip adds a solver to it.
 PYTHON ?= python3
 EXTRAS ?= dev
 BIN := .venv/bin
 READY := .venv/ready-$(EXTRAS)
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: $(READY)
 	$(BIN)/jccopt compare examples/cleveland.csv --target disease --sample 120
@@ -19,7 +19,12 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(READY): pyproject.toml
+# A broken link or a malformed docstring fails the build.
+docs: .venv/ready-docs
+	$(BIN)/mkdocs build --strict
+	@echo "Open site/index.html"
+
+.venv/ready-%: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]"
+	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
