@@ -1,79 +1,36 @@
 """From a specification to the table."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-from scipy import sparse
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError
-from jccopt.ehr import columns as listing
 from jccopt.ehr.cohort import choose_cohort
-from jccopt.ehr.columns import Column
+from jccopt.ehr.columns import Column, ColumnGroup, informative_columns, laid_out, load_columns, with_distinct_names
 from jccopt.ehr.derived import diabetes_types, triplets
-from jccopt.ehr.families import Families, families_of
+from jccopt.ehr.families import CodeFamilies, families_of
 from jccopt.ehr.reader import read_records
-from jccopt.ehr.records import ALWAYS, NEVER, Records
-from jccopt.ehr.spec import Spec, load_spec
-from jccopt.ehr.summaries import History, block_edges, history_of, summarise
-from jccopt.io.table_writer import write_table
+from jccopt.ehr.records import ALWAYS, DAYS_PER_YEAR, NEVER, Records
+from jccopt.ehr.spec import Outcome, Spec, load_spec
+from jccopt.ehr.summaries import History, block_edges, histories_of, summarise
+from jccopt.ehr.table import FeatureTable
 from jccopt.runtime.monitor import log_progress
 from jccopt.tables.dates import parse_dates
 
-PIECE_CELLS = 30_000_000
-YEAR = 365.2425
 FACT = "fact"  # the summary of a column that is not made from events
+_LEADING_NAMES = ("patient", "outcome", "target date")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class FeatureTable:
-    """`table` has `patient`, `outcome` and the features. `flow` counts who went in, was dropped and came out."""
-
-    flow: dict[str, int]
-    columns: list[Column]
-    target_dates: pd.Series  # by patient
-    attribution: pd.DataFrame | None  # the p-values, if the outcome is attributed to a disease
-    notes: list[str]
-    files: list[Path]  # that were read
-    _leading: pd.DataFrame  # indexed by each patient's row in the parts
-    _parts: list[tuple[list[Column], sparse.csr_array]]
-    _earlier: str
-    _earlier_years: np.ndarray
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        return self._piece(self._leading)
-
-    def _piece(self, leading: pd.DataFrame) -> pd.DataFrame:
-        rows, frames = leading.index.to_numpy(), [leading.reset_index(drop=True)]
-        for columns, values in self._parts:
-            own = values[rows]
-            if columns[0].summary == "mean":
-                block, entries = np.full(own.shape, np.nan), own.tocoo()
-                block[entries.row, entries.col] = entries.data
-            else:
-                block = own.toarray(order="F")
-            if any(is_averaged := [listing.is_averaged(each, self._earlier) for each in columns]):
-                block = block / np.where(is_averaged, self._earlier_years[rows, None], 1.0)
-            frames.append(pd.DataFrame(block, columns=[each.name for each in columns], copy=False))
-        return pd.concat(frames, axis=1)
-
-    def write(self, path: str | Path) -> None:
-        """A piece at a time, so that the table need not fit in memory."""
-        step = max(1, PIECE_CELLS // (1 + len(self.columns)))
-        write_table(
-            (self._piece(self._leading.iloc[at : at + step]) for at in range(0, len(self._leading), step)), Path(path)
-        )
-
-    def save_columns(self, path: str | Path) -> None:
-        listing.save_columns(self.columns, self._earlier, path)
+class _EventFeatures(NamedTuple):
+    groups: list[ColumnGroup]
+    n_left_out: int  # as rare or constant
+    earlier_years: np.ndarray  # the length of each patient's block "earlier", at least 1
 
 
 def build_features(
@@ -85,86 +42,145 @@ def build_features(
     with_outcome: bool = True,
     random_state: int | None = 0,
 ) -> FeatureTable:
-    """One row per patient, from events before their target date.
+    """Turn tables of dated events into one row for each patient, to fit a model on.
 
-    `spec` is a TOML file, a bundled spec's name or a mapping. Its paths start from `data`, by default its own
-    folder. `columns` is a list saved earlier, and `index_date` replaces the spec's policy. For patients whose
-    outcome is yet to come, set `with_outcome=False`.
+    Each patient gets a target date. Their features summarise only the events before it, by code and by year.
+    Their outcome is whether an outcome event follows within the spec's horizon.
+
+    Parameters
+    ----------
+    spec : str, Path or mapping
+        Which files hold what, and what the outcome is: a TOML file, a mapping with the same keys, or one of the
+        bundled specs "synthea", "mimic-iv" and "meds". The manual's page on events lists the keys.
+    data : str or Path, optional
+        The folder that the spec's paths start from. By default that of the spec's file, or the current folder
+        for a mapping or a bundled spec.
+    columns : str or Path, optional
+        A file from an earlier result's `save_columns`. The table then has exactly those features, as a model
+        fitted on the earlier table needs. By default it has those that vary and that enough patients have.
+    index_date : date or str, optional
+        One target date for all patients, in place of the spec's policy.
+    with_outcome : bool, default True
+        False leaves out the outcome, for patients whose outcome is yet to come.
+    random_state : int or None, default 0
+        The seed of the target dates that the policies "matched" and "paper" draw.
+
+    Returns
+    -------
+    FeatureTable
+        Its `table` has the columns `patient` and `outcome`, and the features; `write` saves it. `flow` counts the
+        patients who were dropped and why, and `notes` says what was left out or assumed.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from jccopt import build_features
+    >>> events = '''id,date,code
+    ... ann,2015-03-02,ER
+    ... ann,2015-11-20,ER
+    ... ann,2016-05-14,ADMIT
+    ... bob,2015-07-09,ER
+    ... bob,2016-12-30,ER
+    ... '''
+    >>> spec = {
+    ...     "events": [{"path": "visits.csv", "patient": "id", "time": "date", "code": "code"}],
+    ...     "outcome": {"codes": ["ADMIT"], "index_date": "2016-01-01"},
+    ... }
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "visits.csv").write_text(events)
+    ...     built = build_features(spec, folder)
+    >>> built.table
+      patient  outcome  visits ER, 1 year before
+    0     ann        1                         2
+    1     bob        0                         1
+    >>> built.flow
+    {'patients in': 2, 'patients out': 2, 'positives': 1}
     """
-    chosen, folder = load_spec(spec)
-    folder, earlier = Path(data or folder), chosen.features.earlier
+    loaded, spec_folder = load_spec(spec)
+    folder = Path(data or spec_folder)
     if index_date is not None:
-        changes = {"policy": "index", "index_date": parse_dates([str(index_date)])[0].item(), "after": None}
-        chosen.outcome = chosen.outcome.model_copy(update=changes)
-    fixed = None if columns is None else listing.load_columns(columns, earlier)
-    records = read_records(chosen, folder)
-    families = [families_of(events, folder) for events in records.sources]
-    target, is_positive, flow, attribution, data_end = choose_cohort(
-        records, families, chosen, with_outcome, checks.seed(random_state)
-    )
-    by_name = pc.sort_indices(records.patients).to_numpy().astype(np.intp)
-    kept, edges = by_name[target[by_name] != ALWAYS], block_edges(target)
+        loaded.outcome = _with_index_date(loaded.outcome, index_date)
+    saved_columns = None if columns is None else load_columns(columns, loaded.features.earlier)
 
-    parts, first_day, n_dropped = [], edges[-1].copy(), 0
-    for history in _histories(records, families, chosen, target):
+    records = read_records(loaded, folder)
+    families = [families_of(events, folder) for events in records.sources]
+    cohort = choose_cohort(records, families, loaded, with_outcome, checks.seed(random_state))
+    by_name = pc.sort_indices(records.patients).to_numpy().astype(np.intp)
+    kept = by_name[cohort.target[by_name] != ALWAYS]
+
+    features = _event_features(records, families, loaded, cohort.target, saved_columns)
+    facts = _facts(records, cohort.target).loc[kept]
+    if saved_columns is None:
+        facts = facts.loc[:, facts.nunique() > 1]
+        groups = with_distinct_names(features.groups, reserved={*_LEADING_NAMES, *map(str.casefold, facts)})
+    else:
+        facts = facts[[column.name for column in saved_columns if column.summary == FACT and column.name in facts]]
+        groups = features.groups
+    made_columns = [Column(name, source="patients", code=name, summary=FACT, block="") for name in facts]
+    made_columns += [column for group in groups for column in group.columns]
+    if saved_columns is not None and made_columns != saved_columns:
+        raise InputError(f"{columns}: {_why_columns_differ(made_columns, saved_columns)}")
+
+    identifiers = records.patients.take(kept).to_pandas().to_numpy()
+    target_dates = cohort.target[kept].astype("datetime64[D]")
+    leading = {"patient": identifiers}
+    notes = [*records.notes, *_remarks(loaded, features.n_left_out)]
+    if with_outcome:
+        leading["outcome"] = cohort.is_positive[kept].astype(int)
+        notes.append(f"The data is taken to end on {np.datetime64(cohort.data_end, 'D')}.")
+    if loaded.features.target_date:
+        leading["target date"] = target_dates.astype(str)
+    return FeatureTable(
+        flow=cohort.flow,
+        columns=made_columns,
+        target_dates=pd.Series(target_dates, identifiers),
+        attribution=cohort.attribution,
+        notes=notes,
+        files=records.files,
+        _leading=_with_facts(leading, facts),
+        _groups=groups,
+        _earlier=loaded.features.earlier,
+        _earlier_years=features.earlier_years,
+    )
+
+
+def _with_index_date(outcome: Outcome, index_date: date | str) -> Outcome:
+    [day] = parse_dates([str(index_date)])
+    return outcome.model_copy(update={"policy": "index", "index_date": day.item(), "after": None})
+
+
+def _event_features(
+    records: Records, families: list[CodeFamilies], spec: Spec, target: np.ndarray, saved_columns: list[Column] | None
+) -> _EventFeatures:
+    """The saved columns, or else the informative ones."""
+    n_kept = int(np.count_nonzero(target != ALWAYS))
+    edges = block_edges(target)
+    *_, end_of_earlier = edges
+    start_of_earlier = end_of_earlier.copy()
+    groups = []
+    n_left_out = 0
+    for history in _histories(records, families, spec, target):
         log_progress(f"Summarising {history.source}")
         if history.summaries != ["static"]:
-            np.minimum.at(first_day, history.patient, history.day)
-        for part in summarise(history, edges):
-            found, n_poor = (
-                (fixed, 0)
-                if fixed is not None
-                else listing.informative_columns(part, kept.size, chosen.features.min_share)
-            )
-            parts.append(listing.laid_out(part, found))
-            n_dropped += n_poor
-    parts = [(own, values) for own, values in parts if own]
-
-    facts = _facts(records, target).loc[kept]
-    if fixed is None:
-        facts = facts.loc[:, facts.nunique() > 1]
-        named = iter(
-            listing.with_distinct_names(
-                [each for own, _ in parts for each in own],
-                {"patient", "outcome", "target date", *map(str.casefold, facts)},
-            )
-        )
-        parts = [([next(named) for _ in own], values) for own, values in parts]
-    else:
-        facts = facts[[each.name for each in fixed if each.summary == FACT and each.name in facts]]
-    listed = [
-        *(Column(name, "patients", name, FACT, "") for name in facts),
-        *(each for own, _ in parts for each in own),
-    ]
-    if fixed is not None and listed != fixed:
-        lacking = next((each.name for each in fixed if each not in listed), None)
-        raise InputError(
-            f"{columns}: "
-            + (
-                f"The spec cannot make the column {lacking!r}; its source must keep its `name`."
-                if lacking
-                else "The spec's sources or summaries have changed their order."
-            )
-        )
-
-    names, dates = records.patients.take(kept).to_pandas().to_numpy(), target[kept].astype("datetime64[D]")
-    leading: dict[str, Any] = {"patient": names} | ({"outcome": is_positive[kept].astype(int)} if with_outcome else {})
-    leading |= {"target date": dates.astype(str)} if chosen.features.target_date else {}
-    if taken := leading.keys() & set(facts):
-        raise InputError(f"A fact cannot be named {taken.pop()!r}.")
-    notes = [*records.notes, *_remarks(chosen, n_dropped)]
-    notes += [f"The data is taken to end on {np.datetime64(data_end, 'D')}."] if with_outcome else []
-    years = np.maximum((edges[-1] - first_day) / YEAR, 1.0)
-    table = pd.concat([pd.DataFrame(leading, index=kept), facts], axis=1)
-    return FeatureTable(
-        flow, listed, pd.Series(dates, names), attribution, notes, records.files, table, parts, earlier, years
-    )
+            np.minimum.at(start_of_earlier, history.patient, history.day)
+        for matrix in summarise(history, edges):
+            if saved_columns is None:
+                columns, n_uninformative = informative_columns(matrix, n_kept, spec.features.min_share)
+                n_left_out += n_uninformative
+            else:
+                columns = saved_columns
+            group = laid_out(matrix, columns)
+            if group.columns:
+                groups.append(group)
+    earlier_years = np.maximum((end_of_earlier - start_of_earlier) / DAYS_PER_YEAR, 1.0)
+    return _EventFeatures(groups, n_left_out, earlier_years)
 
 
-def _histories(records: Records, families: list[Families], spec: Spec, target: np.ndarray) -> Iterator[History]:
-    for events, own in zip(records.sources, families, strict=True):
+def _histories(records: Records, families: list[CodeFamilies], spec: Spec, target: np.ndarray) -> Iterator[History]:
+    for events, own_families in zip(records.sources, families, strict=True):
         is_feature = ~events.matching(spec.birth) if spec.birth else np.ones(len(events.codes), bool)
-        yield from history_of(events, own, target, is_feature)
+        yield from histories_of(events, own_families, target, is_feature)
         if events.source.name == spec.features.diabetes_types:
             yield diabetes_types(events, target)
     if spec.features.triplets:
@@ -172,18 +188,33 @@ def _histories(records: Records, families: list[Families], spec: Spec, target: n
 
 
 def _facts(records: Records, target: np.ndarray) -> pd.DataFrame:
+    """The patients' own columns, after their age if any birth is known."""
     if (records.birth == NEVER).all():
         return records.facts
-    age = np.where(records.birth < target, np.round((target - records.birth) / YEAR, 1), np.nan)
-    return pd.concat(
-        [pd.DataFrame({"age at target date" if "age" in records.facts else "age": age}), records.facts], axis=1
-    )
+    years_since_birth = np.round((target - records.birth) / DAYS_PER_YEAR, 1)
+    age = np.where(records.birth < target, years_since_birth, np.nan)
+    name = "age at target date" if "age" in records.facts else "age"
+    return pd.concat([pd.DataFrame({name: age}), records.facts], axis=1)
 
 
-def _remarks(spec: Spec, n_dropped: int) -> Iterator[str]:
-    if n_dropped:
+def _with_facts(leading: dict[str, np.ndarray], facts: pd.DataFrame) -> pd.DataFrame:
+    for name in leading:
+        if name in facts:
+            raise InputError(f"A fact cannot be named {name!r}.")
+    return pd.concat([pd.DataFrame(leading, index=facts.index), facts], axis=1)
+
+
+def _why_columns_differ(made: list[Column], saved: list[Column]) -> str:
+    for column in saved:
+        if column not in made:
+            return f"The spec cannot make the column {column.name!r}; its source must keep its `name`."
+    return "The spec's sources or summaries have changed their order."
+
+
+def _remarks(spec: Spec, n_left_out: int) -> Iterator[str]:
+    if n_left_out:
         yield (
-            f"Left out {n_dropped:,} features that are constant or seen "
+            f"Left out {n_left_out:,} features that are constant or seen "
             f"in under {spec.features.min_share:.3g} of the patients."
         )
     if spec.outcome.chosen_policy == "paper":

@@ -11,18 +11,19 @@ from scipy import sparse
 
 from jccopt.core.errors import InputError
 from jccopt.core.files import reading
-from jccopt.ehr.summaries import BLOCKS, Summarised
+from jccopt.ehr.summaries import SummaryMatrix
 from jccopt.io.files import read_json_object, validated, write_text
 from jccopt.tables.stored import STRICT
 
-MOST_FEATURES = 100_000
+MOST_FEATURES = 100_000  # a judgement: as a dense table, so many take 8 GB for each 10,000 patients
+# A feature's name, from those of its family and its block.
 _WORDING = {
-    "count": "{}, {}",
-    "mean": "mean {}, {}",
-    "days": "days of {}, {}",
-    "current": "{}, current",
-    "ever": "{}, ever",
-    "static": "{}",
+    "count": "{family}, {block}",
+    "mean": "mean {family}, {block}",
+    "days": "days of {family}, {block}",
+    "current": "{family}, current",
+    "ever": "{family}, ever",
+    "static": "{family}",
 }
 
 
@@ -34,6 +35,14 @@ class Column(NamedTuple):
     block: str
 
 
+class ColumnGroup(NamedTuple):
+    """The chosen columns of one summary of one source."""
+
+    summary: str
+    columns: list[Column]
+    values: sparse.csr_array  # a row for each patient; an absent entry is 0, or missing in a mean
+
+
 class _ColumnFile(BaseModel):
     model_config = STRICT
     format: Literal[1]
@@ -42,7 +51,8 @@ class _ColumnFile(BaseModel):
 
 
 def save_columns(columns: list[Column], earlier: str, path: str | Path) -> None:
-    lines = ",\n".join("  " + json.dumps(each._asdict(), ensure_ascii=False) for each in columns)
+    """As JSON with a column on each line, so that people can read it and delete some."""
+    lines = ",\n".join("  " + json.dumps(column._asdict(), ensure_ascii=False) for column in columns)
     write_text(path, f'{{"format": 1, "earlier": "{earlier}", "columns": [\n{lines}\n]}}\n')
 
 
@@ -51,62 +61,73 @@ def load_columns(path: str | Path, earlier: str) -> list[Column]:
         content = validated(_ColumnFile, read_json_object(path))
         if content.earlier != earlier:
             raise InputError(f"These columns were made with earlier = {content.earlier!r}; set that in the spec.")
-        if any(
-            len(set(each)) < len(content.columns)
-            for each in ([c.name for c in content.columns], [c[1:] for c in content.columns])
-        ):
+        names = {column.name for column in content.columns}
+        meanings = {(column.source, column.code, column.summary, column.block) for column in content.columns}
+        if min(len(names), len(meanings)) < len(content.columns):
             raise InputError("A column is listed twice.")
     return content.columns
 
 
-def informative_columns(part: Summarised, n_patients: int, min_share: float) -> tuple[list[Column], int]:
+def informative_columns(matrix: SummaryMatrix, n_patients: int, min_share: float) -> tuple[list[Column], int]:
     """Those that vary and that enough patients have, and how many others anyone has."""
-    values, history, width = part.values, part.history, len(part.blocks)
-    n_seen = np.bincount(values.indices, minlength=values.shape[1])
+    n_seen = np.bincount(matrix.values.indices, minlength=matrix.values.shape[1])
     is_kept = n_seen >= max(min_share * n_patients, 1)
-    could_be_constant = is_kept & ((n_seen == n_patients) | (part.summary == "mean"))
+    # Outside a mean, an absent entry is a 0 that differs from the others.
+    could_be_constant = is_kept & ((n_seen == n_patients) | (matrix.summary == "mean"))
     if could_be_constant.any():
-        lowest, highest = np.full(n_seen.size, np.inf), np.full(n_seen.size, -np.inf)
-        amounts = values.data.astype(float, copy=False)
-        np.minimum.at(lowest, values.indices, amounts)
-        np.maximum.at(highest, values.indices, amounts)
-        is_kept &= ~(could_be_constant & (lowest == highest))
-    columns = []
-    for family, at in (divmod(each, width) for each in np.flatnonzero(is_kept).tolist()):
-        name = _WORDING[part.summary].format(history.words[family], part.blocks[at])
-        columns.append(Column(name, history.source, history.keys[family], part.summary, part.blocks[at]))
+        is_kept &= ~(could_be_constant & _has_equal_entries(matrix.values))
+    columns = [_column_at(matrix, position) for position in np.flatnonzero(is_kept).tolist()]
     return columns, int(np.count_nonzero(n_seen)) - len(columns)
 
 
-def with_distinct_names(columns: list[Column], reserved: set[str]) -> list[Column]:
-    if len(columns) > MOST_FEATURES:
+def _has_equal_entries(values: sparse.csr_array) -> np.ndarray:
+    """For each column. SciPy's own minimum and maximum would count the absent entries as 0."""
+    entries = values.data.astype(float, copy=False)
+    lowest = np.full(values.shape[1], np.inf)
+    highest = np.full(values.shape[1], -np.inf)
+    np.minimum.at(lowest, values.indices, entries)
+    np.maximum.at(highest, values.indices, entries)
+    return lowest == highest
+
+
+def _column_at(matrix: SummaryMatrix, position: int) -> Column:
+    history = matrix.history
+    family, block = divmod(position, len(matrix.blocks))
+    name = _WORDING[matrix.summary].format(family=history.family_names[family], block=matrix.blocks[block])
+    return Column(name, history.source, history.family_keys[family], matrix.summary, matrix.blocks[block])
+
+
+def with_distinct_names(groups: list[ColumnGroup], reserved: set[str]) -> list[ColumnGroup]:
+    """A name that is shared or reserved, in any letter case, gets its source and code added."""
+    names = [column.name.casefold() for group in groups for column in group.columns]
+    if len(names) > MOST_FEATURES:
         raise InputError(
-            f"There are {len(columns):,} features, "
+            f"There are {len(names):,} features, "
             f"over the limit of {MOST_FEATURES:,}; raise min_share or group the codes."
         )
-    counts = Counter([*(each.name.casefold() for each in columns), *reserved])
-    return [
-        each if counts[each.name.casefold()] == 1 else each._replace(name=f"{each.name} ({each.source} {each.code})")
-        for each in columns
-    ]
+    n_uses = Counter([*names, *reserved])
+
+    def distinct(column: Column) -> Column:
+        if n_uses[column.name.casefold()] == 1:
+            return column
+        return column._replace(name=f"{column.name} ({column.source} {column.code})")
+
+    return [group._replace(columns=[distinct(column) for column in group.columns]) for group in groups]
 
 
-def laid_out(part: Summarised, columns: list[Column]) -> tuple[list[Column], sparse.csr_array]:
+def laid_out(matrix: SummaryMatrix, columns: list[Column]) -> ColumnGroup:
     """This summary's share of `columns`, and their values. A code that nobody has this time gets an empty column."""
-    family = {key: at for at, key in enumerate(part.history.keys)}
-    own = [
-        each
-        for each in columns
-        if (each.source, each.summary) == (part.history.source, part.summary) and each.block in part.blocks
+    own_columns = [
+        column
+        for column in columns
+        if column.source == matrix.history.source and column.summary == matrix.summary and column.block in matrix.blocks
     ]
-    values, width = part.values, part.values.shape[1]
-    positions = [
-        family[each.code] * len(part.blocks) + part.blocks.index(each.block) if each.code in family else width
-        for each in own
-    ]
-    padded = sparse.csr_array((values.data, values.indices, values.indptr), (values.shape[0], width + 1))
-    return own, padded[:, np.array(positions, np.int32)]
-
-
-def is_averaged(column: Column, earlier: str) -> bool:
-    return earlier == "mean" and column.block == BLOCKS[-1] and column.summary != "mean"
+    values = matrix.values
+    n_patients, width = values.shape
+    with_empty_column = sparse.csr_array((values.data, values.indices, values.indptr), (n_patients, width + 1))
+    family_of = {key: family for family, key in enumerate(matrix.history.family_keys)}
+    positions = np.full(len(own_columns), width, np.int32)
+    for at, column in enumerate(own_columns):
+        if column.code in family_of:
+            positions[at] = family_of[column.code] * len(matrix.blocks) + matrix.blocks.index(column.block)
+    return ColumnGroup(matrix.summary, own_columns, with_empty_column[:, positions])

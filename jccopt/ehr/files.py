@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -22,11 +22,30 @@ from jccopt.core.files import ENCODING, reading
 from jccopt.tables.labels import find_columns, fold
 from jccopt.tables.reading.layout import SAMPLE_ROWS, find_separator, find_start
 
-BATCH_ROWS = 1_000_000
-HEAD_CHARACTERS = 500_000
+# These sizes are judgements.
+BATCH_ROWS = 1_000_000  # larger batches need fewer calls, and more memory
+HEAD_CHARACTERS = 500_000  # read to find the separator and the header; room for many rows of a wide table
+_MEMORY_LIMIT = "2GB"  # beyond it DuckDB spills to disk, which leaves memory for the arrays of events
+_READ_AHEAD = "100MB"  # lets DuckDB go on reading while a batch is encoded
+_ERROR_LINES = 4  # of DuckDB's message; what follows is mostly advice on its own options
+
+_WHOLE_FLOAT_LIMIT = "1e15"  # below 2**53, up to which a double holds every whole number
+
+
+class _ColumnSql(NamedTuple):
+    trimmed: str  # text, or NULL for a blank cell
+    untrimmed: str  # the bare cell of a CSV file; elsewhere the same as `trimmed`
+
+
+class _FileSql(NamedTuple):
+    """For a query that calls the file t."""
+
+    table: str
+    columns: dict[str, _ColumnSql]
 
 
 def literal(text: str) -> str:
+    """The text as a string in SQL."""
     return "'" + text.replace("'", "''") + "'"
 
 
@@ -41,15 +60,17 @@ def database() -> Iterator[duckdb.DuckDBPyConnection]:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "temp_directory": scratch,
-            "memory_limit": "2GB",
+            "memory_limit": _MEMORY_LIMIT,
         }
         with duckdb.connect(config=settings) as connection:
-            connection.execute("SET enable_progress_bar = false; SET streaming_buffer_size = '100MB'")
+            connection.execute(f"SET enable_progress_bar = false; SET streaming_buffer_size = '{_READ_AHEAD}'")
             yield connection
 
 
 def _matches(pattern: str, folder: Path) -> list[str]:
-    return [pattern] if (folder / pattern).is_file() else sorted(glob.glob(pattern, root_dir=folder, recursive=True))
+    if (folder / pattern).is_file():  # its name may hold brackets, which a pattern would misread
+        return [pattern]
+    return sorted(glob.glob(pattern, root_dir=folder, recursive=True))
 
 
 def exists(patterns: Sequence[str], folder: Path) -> bool:
@@ -59,83 +80,66 @@ def exists(patterns: Sequence[str], folder: Path) -> bool:
 def find_files(patterns: Sequence[str], folder: Path) -> list[Path]:
     found = []
     for pattern in patterns:
-        if not (matches := _matches(pattern, folder)):
+        matches = _matches(pattern, folder)
+        if not matches:
             raise InputError(f"{folder / pattern}: No such file.")
-        found += [folder / each for each in matches]
+        found += [folder / match for match in matches]
     return list(dict.fromkeys(found))
 
 
 class Relation:
-    """One file, with the columns of others joined to it. Every column reads as trimmed text, or NULL."""
+    """One file, with the columns of others joined to it. Every column reads as text, or NULL."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-        self._connection, self.path = connection, path
+        self.path = path
+        self._connection = connection
         with reading(path), _explained():
-            source, self._columns = self._open(path)
-        self._from = f"{source} t"
+            file = _open(connection, path)
+        self._columns = file.columns
+        self._tables = [f"{file.table} t"]
 
-    def _open(self, path: Path) -> tuple[str, dict[str, str]]:
-        """The file in SQL, and each column's text by its name, for a query that calls the file t."""
-        if path.suffix.lower() in (".parquet", ".pq"):
-            source, zones = (
-                f"read_parquet({_location(path)})",
-                {each.name: getattr(each.type, "tz", None) for each in parquet.read_schema(path)},
-            )
-            described = self._connection.execute(f"DESCRIBE FROM {source}").fetchall()
-            return source, {name: _as_text(f"t.{_quoted(name)}", kind, zones.get(name)) for name, kind, *_ in described}
-        if path.suffix.lower() in (".xlsx", ".xls", ".zip", ".bz2", ".xz"):
-            raise InputError("Events are read from CSV, gzipped CSV or Parquet; save the table as one of those.")
-        if len(set(re.findall(r"\r\n|\r(?!$)|\n", _head(path).getvalue()))) > 1:
-            # Where line endings are mixed, DuckDB can read no rows at all, without an error.
-            [(scratch,)] = self._connection.execute("SELECT current_setting('temp_directory')").fetchall()
-            with _opened(path, newline=None) as mixed:
-                path = Path(tempfile.mkdtemp(dir=scratch), path.name.removesuffix(".gz"))
-                with path.open("w", encoding="utf-8") as uniform:
-                    shutil.copyfileobj(mixed, uniform)
-        options, names = _layout(path)
-        columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(names)))
-        texts = {name: _as_text(f"t.c{at}", "VARCHAR") for at, name in enumerate(names) if name}
-        return f"read_csv({_location(path)}, {options}, columns={{{columns}}})", texts
-
-    def join(self, paths: list[Path], on: Sequence[str]) -> None:
-        """The own file's columns win where names are alike."""
-        alias, parts = f"j{len(self._from)}", []
-        with reading(paths[0]), _explained():
-            for path in paths:
-                source, columns = self._open(path)
-                parts.append(
-                    f"SELECT {', '.join(f'{text} AS {_quoted(name)}' for name, text in columns.items())} "
-                    f"FROM {source} t"
-                )
-            table, keys = (
-                f"(SELECT DISTINCT * FROM ({' UNION ALL BY NAME '.join(parts)}))",
-                [_quoted(name) for name in find_columns(on, list(columns))],
-            )
-            is_known = " AND ".join(f"{key} IS NOT NULL" for key in keys)
-            if self._connection.execute(
-                f"SELECT 1 FROM {table} WHERE {is_known} GROUP BY {', '.join(keys)} HAVING count(*) > 1 LIMIT 1"
-            ).fetchall():
-                raise InputError(f"Several rows have the same {', '.join(on)}, so a join would count events twice.")
-        with reading(self.path):
-            condition = " AND ".join(f"{self[name]} = {alias}.{key}" for name, key in zip(on, keys, strict=True))
-        self._from += f" LEFT JOIN {table} {alias} ON {condition}"
-        own = {fold(name) for name in self._columns}
-        self._columns |= {name: f"{alias}.{_quoted(name)}" for name in columns if fold(name) not in own}
-
-    def __getitem__(self, name: str) -> str:
-        return self._columns[find_columns([name], list(self._columns))[0]]
+    def trimmed(self, name: str) -> str:
+        """The column in SQL, without spaces around its cells."""
+        return self._column(name).trimmed
 
     def untrimmed(self, name: str) -> str:
         """Quicker, for a column whose few distinct values are trimmed later."""
-        cell = re.search(r"t\.c\d+", self[name])
-        return cell[0] if cell and self[name] == _as_text(cell[0], "VARCHAR") else self[name]
+        return self._column(name).untrimmed
+
+    def _column(self, name: str) -> _ColumnSql:
+        [found] = find_columns([name], list(self._columns))
+        return self._columns[found]
+
+    def join(self, paths: list[Path], on: Sequence[str]) -> None:
+        """Add the columns of these files. The own file's columns win where names are alike."""
+        with reading(paths[0]), _explained():
+            files = [_open(self._connection, path) for path in paths]
+            table = _distinct_rows(files)
+            names = list(files[-1].columns)
+            keys = [_quoted(name) for name in find_columns(on, names)]
+            if self._has_repeats(table, keys):
+                raise InputError(f"Several rows have the same {', '.join(on)}, so a join would count events twice.")
+        alias = f"j{len(self._tables)}"
+        with reading(self.path):
+            equalities = [f"{self.trimmed(name)} = {alias}.{key}" for name, key in zip(on, keys, strict=True)]
+        self._tables.append(f"LEFT JOIN {table} {alias} ON {' AND '.join(equalities)}")
+        own_names = {fold(name) for name in self._columns}
+        for name in names:
+            if fold(name) not in own_names:
+                text = f"{alias}.{_quoted(name)}"
+                self._columns[name] = _ColumnSql(trimmed=text, untrimmed=text)
+
+    def _has_repeats(self, table: str, keys: list[str]) -> bool:
+        is_known = " AND ".join(f"{key} IS NOT NULL" for key in keys)
+        query = f"SELECT 1 FROM {table} WHERE {is_known} GROUP BY {', '.join(keys)} HAVING count(*) > 1 LIMIT 1"
+        return bool(self._connection.execute(query).fetchall())
 
     def batches(self, selected: Mapping[str, str], conditions: Sequence[str] = ()) -> Iterator[pa.RecordBatch]:
-        fields = ", ".join(f"{text} AS {_quoted(name)}" for name, text in selected.items())
+        """The rows that meet all `conditions`, with a column for each name and SQL expression in `selected`."""
+        tables = " ".join(self._tables)
+        condition = " AND ".join(["true", *conditions])
         with _explained():
-            result = self._connection.sql(
-                f"SELECT {fields} FROM {self._from} WHERE {' AND '.join(['true', *conditions])}"
-            )
+            result = self._connection.sql(f"{_select(selected)} FROM {tables} WHERE {condition}")
             yield from result.to_arrow_reader(BATCH_ROWS)
             self._refuse_rejected_lines()
 
@@ -143,36 +147,103 @@ class Relation:
         """DuckDB sets aside the lines that do not fit, and only blank ones may go."""
         if self._connection.execute("FROM duckdb_tables() WHERE table_name = 'reject_errors'").fetchall():
             rejected = self._connection.execute(
-                "SELECT parse_filename(file_path), line, "
-                "error_message FROM reject_errors JOIN reject_scans USING (scan_id, file_id) "
+                "SELECT parse_filename(file_path), line, error_message "
+                "FROM reject_errors JOIN reject_scans USING (scan_id, file_id) "
                 r"WHERE NOT regexp_full_match(csv_line, '[\s,;|]*') ORDER BY line LIMIT 1"
             )
             for name, line, reason in rejected.fetchall():
                 raise InputError(f"Line {line} of {name} cannot be read. {reason.strip().rstrip('.')}.")
 
 
+def _select(expressions: Mapping[str, str]) -> str:
+    return "SELECT " + ", ".join(f"{expression} AS {_quoted(name)}" for name, expression in expressions.items())
+
+
+def _distinct_rows(files: list[_FileSql]) -> str:
+    queries = []
+    for file in files:
+        texts = {name: column.trimmed for name, column in file.columns.items()}
+        queries.append(f"{_select(texts)} FROM {file.table} t")
+    return f"(SELECT DISTINCT * FROM ({' UNION ALL BY NAME '.join(queries)}))"
+
+
+def _open(connection: duckdb.DuckDBPyConnection, path: Path) -> _FileSql:
+    suffix = path.suffix.lower()
+    if suffix in (".parquet", ".pq"):
+        return _open_parquet(connection, path)
+    if suffix in (".xlsx", ".xls", ".zip", ".bz2", ".xz"):
+        raise InputError("Events are read from CSV, gzipped CSV or Parquet; save the table as one of those.")
+    return _open_csv(_with_uniform_line_endings(connection, path))
+
+
+def _open_parquet(connection: duckdb.DuckDBPyConnection, path: Path) -> _FileSql:
+    table = f"read_parquet({_location(path)})"
+    zones = {field.name: field.type.tz for field in parquet.read_schema(path) if pa.types.is_timestamp(field.type)}
+    columns = {}
+    for name, sql_type, *_ in connection.execute(f"DESCRIBE FROM {table}").fetchall():
+        text = _as_text(f"t.{_quoted(name)}", sql_type, zones.get(name))
+        columns[name] = _ColumnSql(trimmed=text, untrimmed=text)
+    return _FileSql(table, columns)
+
+
+def _open_csv(path: Path) -> _FileSql:
+    options, names = _layout(path)
+    types = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(names)))
+    cells = {name: f"t.c{at}" for at, name in enumerate(names) if name}
+    columns = {name: _ColumnSql(trimmed=_trimmed(cell), untrimmed=cell) for name, cell in cells.items()}
+    return _FileSql(f"read_csv({_location(path)}, {options}, columns={{{types}}})", columns)
+
+
+def _with_uniform_line_endings(connection: duckdb.DuckDBPyConnection, path: Path) -> Path:
+    """The file, or a copy of it. Where line endings are mixed, DuckDB can read no rows at all, without an error."""
+    endings = set(re.findall(r"\r\n|\r(?!$)|\n", _head(path).getvalue()))
+    if len(endings) <= 1:
+        return path
+    [(scratch,)] = connection.execute("SELECT current_setting('temp_directory')").fetchall()
+    copy = Path(tempfile.mkdtemp(dir=scratch), path.name.removesuffix(".gz"))
+    with _opened(path, newline=None) as mixed, copy.open("w", encoding="utf-8") as uniform:
+        shutil.copyfileobj(mixed, uniform)
+    return copy
+
+
 def _location(path: Path) -> str:
     return literal(glob.escape(str(path.resolve())))
 
 
-def _as_text(column: str, kind: str, zone: str | None = None) -> str:
-    if kind == "VARCHAR":
-        # Trimming is slow, and few cells need it.
-        return f"CASE WHEN {column} < '!' OR suffix({column}, ' ') THEN nullif(trim({column}), '') ELSE {column} END"
-    if kind in ("DOUBLE", "FLOAT"):  # an identifier column with gaps is often saved as floats
+def _trimmed(column: str) -> str:
+    # Trimming is slow, and few cells need it. Text that sorts before '!' is empty or begins with a blank.
+    return f"CASE WHEN {column} < '!' OR suffix({column}, ' ') THEN nullif(trim({column}), '') ELSE {column} END"
+
+
+def _as_text(column: str, sql_type: str, zone: str | None) -> str:
+    if sql_type == "VARCHAR":
+        return _trimmed(column)
+    if sql_type in ("DOUBLE", "FLOAT"):  # an identifier column with gaps is often saved as floats
         return (
-            f"CASE WHEN isnan({column}) THEN NULL WHEN {column} = round({column}) AND "
-            f"abs({column}) < 1e15 THEN {column}::BIGINT::VARCHAR ELSE {column}::VARCHAR END"
+            f"CASE WHEN isnan({column}) THEN NULL "
+            f"WHEN {column} = round({column}) AND abs({column}) < {_WHOLE_FLOAT_LIMIT} THEN {column}::BIGINT::VARCHAR "
+            f"ELSE {column}::VARCHAR END"
         )
-    if kind.endswith("TIME ZONE"):  # the day in the file's own zone, not in this machine's
-        is_offset = zone is not None and zone[0] in "+-"
-        column = f"timezone({literal('UTC' if is_offset else zone or 'UTC')}, {column})"
-        column = f"({column} {zone[0]} INTERVAL {literal(zone[1:] + ':00')})" if zone and is_offset else column
-    return f"{column}{'::DATE' * kind.startswith('TIMESTAMP')}::VARCHAR"
+    if sql_type.endswith("TIME ZONE"):
+        column = _local_time(column, zone or "UTC")
+    if sql_type.startswith("TIMESTAMP"):
+        column = f"{column}::DATE"
+    return f"{column}::VARCHAR"
 
 
-def _opened(path: Path, newline: str | None) -> Any:
-    return (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=ENCODING, newline=newline)
+def _local_time(column: str, zone: str) -> str:
+    """The time in the file's own zone, not in this machine's. The zone is a name, or an offset such as -05:30."""
+    if not zone.startswith(("+", "-")):
+        return f"timezone({literal(zone)}, {column})"
+    sign = zone[0]
+    offset = literal(f"{zone[1:]}:00")
+    return f"(timezone('UTC', {column}) {sign} INTERVAL {offset})"
+
+
+def _opened(path: Path, newline: str | None) -> IO[str]:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding=ENCODING, newline=newline)
+    return path.open(encoding=ENCODING, newline=newline)
 
 
 def _head(path: Path) -> io.StringIO:
@@ -182,11 +253,13 @@ def _head(path: Path) -> io.StringIO:
 
 def _layout(path: Path) -> tuple[str, list[str]]:
     """DuckDB's options for reading below the header, and the columns' names."""
-    separator = find_separator(head := _head(path))
+    head = _head(path)
+    separator = find_separator(head)
     rows = list(islice(csv.reader(head, delimiter=separator), SAMPLE_ROWS))
     start = find_start(rows, has_header=True)
     names = [name.strip() for name in rows[start]]
-    if repeated := [name for name in names if name and names.count(name) > 1]:
+    repeated = [name for name in names if name and names.count(name) > 1]
+    if repeated:
         raise InputError(f"Two columns are named {repeated[0]!r}; rename one.")
     dialect = f"delim={literal(separator)}, quote='\"', escape='\"'"
     return f"{dialect}, skip={start + 1}, header=false, auto_detect=false, store_rejects=true", names
@@ -194,9 +267,12 @@ def _layout(path: Path) -> tuple[str, list[str]]:
 
 @contextmanager
 def _explained() -> Iterator[None]:
+    """Turn a library's error into ours, without the SQL, the line of data or the "Possible fixes" that it quotes."""
     try:
         yield
     except (duckdb.Error, pa.ArrowException, csv.Error, EOFError, OSError) as error:
         lines = [line for line in str(error).partition("Possible")[0].splitlines() if line.strip()]
-        shown = [line.rstrip(". ") for line in lines[:4] if not line.startswith(("Original Line", "LINE", " "))]
+        shown = [
+            line.rstrip(". ") for line in lines[:_ERROR_LINES] if not line.startswith(("Original Line", "LINE", " "))
+        ]
         raise InputError(f"The file cannot be read: {'. '.join(shown)}.") from None

@@ -12,7 +12,9 @@ import pyarrow as pa
 from jccopt.ehr.spec import Match, Source, Spec
 from jccopt.tables.labels import fold
 
-NEVER = 10**8  # a day after every date; days count from 1970
+EPOCH_YEAR = 1970  # days count from its 1 January, as NumPy's do
+DAYS_PER_YEAR = 365.2425  # the Gregorian calendar's mean
+NEVER = 10**8  # a day after every date, with room in 32 bits for sums of days
 ALWAYS = -NEVER  # the day of a static fact
 
 
@@ -42,6 +44,8 @@ class Events:
 
 @dataclass
 class Records:
+    """All that was read. A patient's number is their position in `patients`, `birth`, `death` and `facts`."""
+
     patients: pa.Array  # their identifiers
     sources: list[Events]
     birth: np.ndarray  # NEVER if unknown, like death
@@ -53,21 +57,23 @@ class Records:
     def matching(self, match: Match) -> Iterator[tuple[Events, np.ndarray]]:
         """Each source with the positions of its matching events."""
         for events in self.sources:
-            if (is_match := events.matching(match)).any():
+            is_match = events.matching(match)
+            if is_match.any():
                 yield events, np.flatnonzero(is_match[events.entry])
 
     def unmatched(self, spec: Spec) -> list[str]:
         """A note for each code or label in the spec that no event has: it may be misspelt."""
-        parts = (
-            Match(source=match.source, **{kind: [text]})
-            for match in spec.matches
-            for kind in ("codes", "labels")
-            for text in getattr(match, kind)
-        )
-        idle = (each for each in parts if not any(events.matching(each).any() for events in self.sources))
-        return [f"No event matches {(each.codes or each.labels)[0]!r}." for each in idle]
+        notes = []
+        for match in spec.matches:
+            singles = [(code, Match(source=match.source, codes=[code])) for code in match.codes]
+            singles += [(label, Match(source=match.source, labels=[label])) for label in match.labels]
+            for text, single in singles:
+                if not any(events.matching(single).any() for events in self.sources):
+                    notes.append(f"No event matches {text!r}.")
+        return notes
 
     def first_day(self, match: Match) -> np.ndarray:
+        """Each patient's first day with a matching event, or NEVER."""
         first = np.full(len(self.patients), NEVER, np.int32)
         for events, rows in self.matching(match):
             np.minimum.at(first, events.patient[rows], events.day[rows])
@@ -75,4 +81,5 @@ class Records:
 
 
 def wildcard_pattern(patterns: Sequence[str]) -> str:
-    return "|".join(".*".join(map(re.escape, fold(each).split("*"))) for each in patterns)
+    """A regular expression for folded text that fits any of the patterns, in which * stands for any text."""
+    return "|".join(".*".join(map(re.escape, fold(pattern).split("*"))) for pattern in patterns)

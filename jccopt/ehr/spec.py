@@ -15,8 +15,10 @@ from jccopt.io.files import validated
 from jccopt.tables.stored import STRICT
 
 
-def _as_texts(value: Any) -> Any:
-    return [str(each) if type(each) is int else each for each in (value if isinstance(value, list) else [value])]
+def _as_texts(value: object) -> list[object]:
+    """A single value stands for a list of one, and a code may be written as a whole number."""
+    items = value if isinstance(value, list) else [value]
+    return [str(item) if type(item) is int else item for item in items]
 
 
 def _checked_horizon(text: str) -> str:
@@ -48,11 +50,15 @@ class Match(_Section):
 
 
 class Join(_Section):
+    """A table whose columns a source can name, by the columns `on` that both have."""
+
     path: Texts
     on: Texts = Field(min_length=1)
 
 
 class Families(_Section):
+    """A table that gives codes their families, and the names of its two columns."""
+
     path: str
     code: str = "code"
     family: str = "family"
@@ -65,6 +71,8 @@ class _File(_Section):
 
 
 class Source(_File):
+    """An [[events]] section: files with an event on each row, and the names of their columns."""
+
     name: str = ""
     time: str
     code: Texts = Field(min_length=1)
@@ -82,23 +90,22 @@ class Source(_File):
 
     @property
     def chosen_summaries(self) -> list[Summary]:
-        return (
-            list(dict.fromkeys(self.summaries))
-            if self.summaries is not None
-            else ["count", "mean"]
-            if self.value
-            else ["count"]
-        )
+        if self.summaries is not None:
+            return list(dict.fromkeys(self.summaries))
+        return ["count", "mean"] if self.value else ["count"]
 
     @model_validator(mode="after")
     def _has_its_columns(self) -> Self:
-        for summary, column in (("mean", "value"), ("days", "end")):
-            if summary in self.chosen_summaries and getattr(self, column) is None:
-                raise ValueError(f"the summary {summary} needs the column `{column}`")
+        if "mean" in self.chosen_summaries and self.value is None:
+            raise ValueError("the summary mean needs the column `value`")
+        if "days" in self.chosen_summaries and self.end is None:
+            raise ValueError("the summary days needs the column `end`")
         return self
 
 
 class Patients(_File):
+    """Files with a row for each patient, and the names of their columns."""
+
     birth: str | None = None
     age: str | None = None
     age_year: str | None = None  # the year in which the patient had that age
@@ -113,10 +120,14 @@ class Patients(_File):
 
 
 class Attribution(Match):
+    """The events that show a disease, and the level of the test that attributes admissions to it."""
+
     alpha: float = Field(1e-4, gt=0, lt=1)
 
 
 class Outcome(Match):
+    """The [outcome] section: the events to predict, how far ahead, and from which target date."""
+
     policy: Literal["index", "matched", "paper", "after"] | None = None
     index_date: date | None = None
     first_year: int | None = Field(None, ge=1000, le=9999)
@@ -127,13 +138,18 @@ class Outcome(Match):
 
     @property
     def chosen_policy(self) -> str:
-        return self.policy or ("index" if self.index_date else "after" if self.after else "matched")
+        if self.policy:
+            return self.policy
+        if self.index_date:
+            return "index"
+        return "after" if self.after else "matched"
 
     @model_validator(mode="after")
     def _fits_its_policy(self) -> Self:
-        for policy, key in (("index", "index_date"), ("after", "after")):
-            if (self.chosen_policy == policy) != (getattr(self, key) is not None):
-                raise ValueError(f"{key} goes with the policy {policy!r}, and only with it")
+        if (self.chosen_policy == "index") != (self.index_date is not None):
+            raise ValueError("index_date goes with the policy 'index', and only with it")
+        if (self.chosen_policy == "after") != (self.after is not None):
+            raise ValueError("after goes with the policy 'after', and only with it")
         return self
 
 
@@ -162,20 +178,27 @@ class Spec(_Section):
 
     @property
     def matches(self) -> list[Match]:
-        own = self.birth, self.death, self.cohort, self.outcome, self.outcome.after, self.outcome.attributed_to
-        return [each for each in (*own, *dict(self.features.triplets or {}).values()) if each]
+        matches = [self.birth, self.death, self.cohort, self.outcome, self.outcome.after, self.outcome.attributed_to]
+        if self.features.triplets:
+            matches += [match for _, match in self.features.triplets]
+        return [match for match in matches if match]
 
     @model_validator(mode="after")
     def _names_its_sources(self) -> Self:
         names: list[str] = []
         for source in self.events:
-            source.name = source.name or Path(source.path[0]).name.partition(".")[0].strip("*") or "events"
+            source.name = source.name or _name_from_path(source.path[0])
             if source.name in names:
                 raise ValueError(f"two sources are named {source.name!r}; give each a name")
             names.append(source.name)
-        for name in filter(None, [self.features.diabetes_types, *(each.source for each in self.matches)]):
+        for name in filter(None, [self.features.diabetes_types, *(match.source for match in self.matches)]):
             checks.choice("source", name, names)
         return self
+
+
+def _name_from_path(pattern: str) -> str:
+    stem, _, _ = Path(pattern).name.partition(".")
+    return stem.strip("*") or "events"
 
 
 def bundled_specs() -> dict[str, Path]:

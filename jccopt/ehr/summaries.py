@@ -1,26 +1,30 @@
 """Each patient's events before their target date, summarised by family and block of time.
 
-Nothing here reads an event on or after that date: `history_of` has removed them, and cut every stay there.
+Nothing here reads an event on or after that date: `histories_of` has removed them, and cut every stay there.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from jccopt.ehr.families import Families
+from jccopt.ehr.families import CodeFamilies
 from jccopt.ehr.records import ALWAYS, Events
 from jccopt.ehr.windows import shifted
 
-BLOCKS = ("1 year before", "2 years before", "3 years before", "earlier")
+EARLIER = "earlier"
+BLOCKS = ("1 year before", "2 years before", "3 years before", EARLIER)
+_NO_BLOCKS = ("",)  # of a summary with one column for each family
 
 
 class History(NamedTuple):
+    """Events before their patients' target dates, with the summaries to make of them."""
+
     source: str
     summaries: list[str]
-    keys: list[str]  # of the families
-    words: list[str]
+    family_keys: list[str]
+    family_names: list[str]
     patient: np.ndarray
     day: np.ndarray
     family: np.ndarray
@@ -28,8 +32,11 @@ class History(NamedTuple):
     value: np.ndarray | None = None
 
 
-class Summarised(NamedTuple):
-    """Column family·len(blocks) + block of `values`. An absent entry is 0, or missing in a mean."""
+class SummaryMatrix(NamedTuple):
+    """`values` has a row for each patient, and the columns family·len(blocks) + block.
+
+    An absent entry is 0, or missing in a mean.
+    """
 
     history: History
     summary: str
@@ -41,17 +48,25 @@ def is_past(events: Events, target: np.ndarray) -> np.ndarray:
     return events.day < target.take(events.patient)
 
 
-def history_of(events: Events, families: Families, target: np.ndarray, is_feature: np.ndarray) -> Iterator[History]:
+def histories_of(
+    events: Events, families: CodeFamilies, target: np.ndarray, is_feature: np.ndarray
+) -> Iterator[History]:
     """The dated events, and the static facts if there are any. `is_feature` says which entries count."""
-    is_used = is_past(events, target) if is_feature.all() else is_past(events, target) & is_feature.take(events.entry)
-    kinds: list[tuple[np.ndarray, list[str]]] = [(is_used & (events.day != ALWAYS), [*events.source.chosen_summaries])]
+    is_used = is_past(events, target)
+    if not is_feature.all():
+        is_used &= is_feature.take(events.entry)
+
+    def history(is_chosen: np.ndarray, summaries: list[str]) -> History:
+        patient = events.patient.compress(is_chosen)
+        day = events.day.compress(is_chosen)
+        family = families.of_entry[events.entry.compress(is_chosen)]
+        end = None if events.end is None else np.minimum(events.end[is_chosen], target.take(patient))
+        value = None if events.value is None else events.value[is_chosen]
+        return History(events.source.name, summaries, families.keys, families.names, patient, day, family, end, value)
+
+    yield history(is_used & (events.day != ALWAYS), list(events.source.chosen_summaries))
     if events.source.undated == "static":
-        kinds.append((is_used & (events.day == ALWAYS), ["static"]))
-    for is_of_kind, summaries in kinds:
-        patient, day, entry = (each.compress(is_of_kind) for each in (events.patient, events.day, events.entry))
-        end = None if events.end is None else np.minimum(events.end[is_of_kind], target.take(patient))
-        value = None if events.value is None else events.value[is_of_kind]
-        yield History(events.source.name, summaries, *families[1:], patient, day, families.of_entry[entry], end, value)
+        yield history(is_used & (events.day == ALWAYS), ["static"])
 
 
 def block_edges(target: np.ndarray) -> np.ndarray:
@@ -59,36 +74,65 @@ def block_edges(target: np.ndarray) -> np.ndarray:
     return np.array([shifted(target, "1 year", -years) for years in range(len(BLOCKS))], np.int32)
 
 
-def summarise(history: History, edges: np.ndarray) -> Iterator[Summarised]:
-    patient, day, family, n_patients = history.patient, history.day, history.family, edges.shape[1]
-    block = sum((day < edge.take(patient)).view(np.int8) for edge in edges[1:])
+def summarise(history: History, edges: np.ndarray) -> Iterator[SummaryMatrix]:
+    """A matrix for each of the history's summaries."""
+    target, *inner_edges = edges
+    block = np.zeros(history.day.size, np.int8)
+    for edge in inner_edges:
+        block += history.day < edge.take(history.patient)
+    column = history.family * len(BLOCKS) + block
+    shape = (target.size, len(history.family_keys) * len(BLOCKS))
 
-    def totals(amounts: np.ndarray, rows: np.ndarray | slice, columns: np.ndarray, width: int) -> sparse.csr_array:
-        return sparse.csr_array((amounts, (patient[rows], columns[rows])), (n_patients, len(history.keys) * width))
-
-    def flags(rows: np.ndarray | slice) -> sparse.csr_array:
-        return totals(np.ones(patient[rows].size, bool), rows, family, 1).astype(np.int32)
-
-    by_block, everyone = family * len(BLOCKS) + block, slice(None)
     for summary in history.summaries:
         if summary == "count":
-            yield Summarised(
-                history, summary, BLOCKS, totals(np.ones(day.size, np.int32), everyone, by_block, len(BLOCKS))
-            )
-        elif summary == "mean" and history.value is not None:
-            is_known = ~np.isnan(history.value)
-            both = totals(history.value[is_known] + 1j, is_known, by_block, len(BLOCKS))  # sums and counts at once
-            means = sparse.csr_array((both.data.real / both.data.imag, both.indices, both.indptr), both.shape)
-            yield Summarised(history, summary, BLOCKS, means)
-        elif summary == "days" and history.end is not None:
-            end, parts = np.maximum(history.end, day + 1), []
-            for at, later in enumerate(edges):
-                begin = np.maximum(day, edges[at + 1][patient]) if at + 1 < len(edges) else day
-                nights = np.minimum(end, later[patient]) - begin
-                parts.append(totals(nights[nights > 0], nights > 0, family * len(BLOCKS) + at, len(BLOCKS)))
-            yield Summarised(history, summary, BLOCKS, sum(parts[1:], parts[0]))
+            yield SummaryMatrix(history, summary, BLOCKS, _counts(history.patient, column, shape))
+        elif summary == "mean":
+            yield SummaryMatrix(history, summary, BLOCKS, _means(history, column, shape))
+        elif summary == "days":
+            yield SummaryMatrix(history, summary, BLOCKS, _days_of_stay(history, edges, shape))
         elif summary == "current":
-            is_current: Any = block == 0 if history.end is None else history.end == edges[0][patient]
-            yield Summarised(history, summary, ("",), flags(is_current))
-        else:
-            yield Summarised(history, summary, ("",), flags(everyone))
+            is_current = (block == 0) if history.end is None else (history.end == target[history.patient])
+            yield SummaryMatrix(history, summary, _NO_BLOCKS, _flags(history, is_current, target.size))
+        else:  # "ever" and "static"
+            yield SummaryMatrix(history, summary, _NO_BLOCKS, _flags(history, slice(None), target.size))
+
+
+def _totals(amounts: np.ndarray, patient: np.ndarray, column: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """SciPy adds up the amounts that fall in one cell, and keeps a cell whose total is 0."""
+    return sparse.csr_array((amounts, (patient, column)), shape)
+
+
+def _counts(patient: np.ndarray, column: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    return _totals(np.ones(patient.size, np.int32), patient, column, shape)
+
+
+def _means(history: History, column: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    assert history.value is not None  # the spec demands it
+    is_known = ~np.isnan(history.value)
+    patient = history.patient[is_known]
+    column = column[is_known]
+    sums = _totals(history.value[is_known], patient, column, shape)
+    counts = _counts(patient, column, shape)  # stored in the same cells as the sums
+    means = sums.data / counts.data + 0.0  # adding 0 turns −0.0 into 0.0
+    return sparse.csr_array((means, sums.indices, sums.indptr), shape)
+
+
+def _days_of_stay(history: History, edges: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """Each stay lasts at least a day, and is split among the blocks that it overlaps."""
+    assert history.end is not None  # the spec demands it
+    end = np.maximum(history.end, history.day + 1)
+    total = sparse.csr_array(shape, dtype=end.dtype)
+    for block, name in enumerate(BLOCKS):
+        begin = history.day if name == EARLIER else np.maximum(history.day, edges[block + 1][history.patient])
+        n_days = np.minimum(end, edges[block][history.patient]) - begin
+        overlaps = n_days > 0
+        column = history.family[overlaps] * len(BLOCKS) + block
+        total += _totals(n_days[overlaps], history.patient[overlaps], column, shape)
+    return total
+
+
+def _flags(history: History, rows: np.ndarray | slice, n_patients: int) -> sparse.csr_array:
+    """1 where a patient has any of these events in a family."""
+    patient = history.patient[rows]
+    shape = (n_patients, len(history.family_keys))
+    return _totals(np.ones(patient.size, bool), patient, history.family[rows], shape).astype(np.int32)

@@ -125,7 +125,7 @@ def test_a_file_as_people_save_it_gives_the_same(by_hand, rewrite):
     ],
 )
 def test_a_doubtful_date_is_reported_with_its_file(by_hand, dates, words):
-    Path("events.csv").write_text(EVENTS + "".join(f"a,{each},X,,\n" for each in dates))
+    Path("events.csv").write_text(EVENTS + "".join(f"a,{text},X,,\n" for text in dates))
     with pytest.raises(InputError, match=f"events.csv: .*{words}"):
         build_features(spec())
 
@@ -135,6 +135,18 @@ def test_a_ragged_line_is_not_dropped_in_silence(by_hand, line):
     Path("events.csv").write_text(EVENTS + line)
     with pytest.raises(InputError, match=r"Line 19 of events\.csv"):
         build_features(spec())
+
+
+@pytest.mark.parametrize("batch_rows", [2, 1000])
+def test_values_keep_their_rows_among_words_and_gaps(jccopt, monkeypatch, batch_rows):
+    monkeypatch.setattr("jccopt.ehr.files.BATCH_ROWS", batch_rows)
+    values = ["1.5", "-2", "positive", "4", "", "positive", "", "0", "NA", "7"]
+    rows = [f"{patient},2015-06-01,LAB,{value}\n" for patient, value in enumerate(values)]
+    Path("events.csv").write_text("id,date,code,value\n" + "".join(rows) + "0,2017-02-01,ADMIT,\n")
+    built = build_features(spec({"value": "value"}))
+    means = built.table["mean events LAB, 1 year before"]
+    np.testing.assert_array_equal(means, [1.5, -2, NAN, 4, NAN, NAN, NAN, 0, NAN, 7])
+    assert "events.csv: 2 values in 'value' are text, and enter no mean." in built.notes
 
 
 def random_events(generator, n_events, first, last):
@@ -273,4 +285,4 @@ def test_a_zoned_time_keeps_its_own_day(by_hand, zone):
 def test_slips_in_the_spec_and_the_data_are_noticed(by_hand):
     Path("events.csv").write_text(EVENTS + "NULL,2015-01-01,X,,\na,9999-12-31,X,,\n")
     notes = " ".join(build_features(spec(death={"codes": "DAETH"})).notes)
-    assert all(each in notes for each in ("No event matches 'DAETH'", "1 event without a patient", "end on 2017-02-28"))
+    assert all(part in notes for part in ("No event matches 'DAETH'", "1 event without a patient", "end on 2017-02-28"))
