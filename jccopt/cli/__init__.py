@@ -3,7 +3,7 @@
 import gc
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
 
 import typer
@@ -24,26 +24,33 @@ from jccopt.cli import (
     solvers,
     study,
 )
-from jccopt.cli.output import say
+from jccopt.cli.groups import expand_groups
+from jccopt.cli.output import BAD_INPUT, FAILED, INTERRUPTED, say
 from jccopt.core.errors import InputError, JCCError
 
+# In the order in which --help lists them.
+COMMANDS: list[Callable[..., None]] = [
+    solve.solve,
+    compare.compare,
+    fit.fit,
+    predict.predict,
+    explain.explain,
+    evaluate.evaluate,
+    select.select,
+    features.features,
+    study.study,
+    solvers.solvers,
+    generate.generate,
+    export.export,
+    bounds.bounds,
+]
+# New objects between garbage collections. At Python's default, every start would spend a tenth of a second
+# collecting the libraries' own objects.
+COLLECTION_THRESHOLD = 200_000
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (
-    solve,
-    compare,
-    fit,
-    predict,
-    explain,
-    evaluate,
-    select,
-    features,
-    study,
-    solvers,
-    generate,
-    export,
-    bounds,
-):
-    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
+for command in COMMANDS:
+    app.command()(expand_groups(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -55,35 +62,38 @@ def root(version: Annotated[bool, typer.Option("--version", help="Print the vers
 
 
 class _Notices(logging.Handler):
+    """Passes the library's warnings on to the user."""
+
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code."""
-    logger, notices = logging.getLogger("jccopt"), _Notices(logging.WARNING)
+    logger = logging.getLogger("jccopt")
+    notices = _Notices(logging.WARNING)
     logger.addHandler(notices)
     try:
         return app(list(arguments) or ["--help"], prog_name="jccopt", standalone_mode=False) or 0
     except JCCError as error:
         say(f"error: {error}")
-        return 2 if isinstance(error, InputError) else 1
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
     except MemoryError:
         say("error: There is not enough memory for this input.")
-        return 1
+        return FAILED
     except (KeyboardInterrupt, typer.Abort):
-        return 130
+        return INTERRUPTED
     except typer.TyperException as error:
         say(f"error: {error.format_message()}")
-        return 2
+        return BAD_INPUT
     finally:
         logger.removeHandler(notices)
 
 
 def main() -> NoReturn:
-    # Every start would otherwise spend a tenth of a second collecting the libraries' own objects.
-    gc.set_threshold(200_000)
+    """The `jccopt` program."""
+    gc.set_threshold(COLLECTION_THRESHOLD)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     code = run(sys.argv[1:])
-    gc.freeze()
+    gc.freeze()  # nor need they be collected on the way out
     sys.exit(code)

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Option
 
-from jccopt.cli import options as o
-from jccopt.cli.output import as_json
+from jccopt.cli import options
+from jccopt.cli.output import print_json
 
 
 def bounds(
@@ -14,7 +14,7 @@ def bounds(
     n_nonzero: Annotated[int | None, Option(help="Weights of one classifier, for the sample size.")] = None,
     epsilon: Annotated[float, Option(help="Allowed excess of test error over training error.")] = 0.1,
     delta: Annotated[float, Option(help="Probability that a bound fails.")] = 0.05,
-    json: o.Json = False,
+    json: options.Json = False,
 ) -> None:
     """Work out the VC dimension, the generalization gap and the sample size."""
     from jccopt.bounds import generalization_gap, sample_size, vc_dimension
@@ -27,10 +27,18 @@ def bounds(
     lines = [f"VC dimension (Theorem 4.4): at most {dimension:,.1f}."]
     if n_samples is not None:
         gap = generalization_gap(n_samples, dimension, delta)
-        values |= {"generalization_gap": gap if gap < math.inf else None, "vacuous": gap >= 1}
-        verdict = f"at most {gap:.4g}" if gap < math.inf else "no bound with fewer samples than the VC dimension"
-        lines.append(f"Generalization gap (Corollary 4.5): {verdict}{'; vacuous' if gap >= 1 else ''}.")
+        is_finite = gap < math.inf
+        is_vacuous = gap >= 1  # no error rate exceeds 1
+        values |= {"generalization_gap": gap if is_finite else None, "vacuous": is_vacuous}
+        verdict = f"at most {gap:.4g}" if is_finite else "no bound with fewer samples than the VC dimension"
+        if is_vacuous:
+            verdict += "; vacuous"
+        lines.append(f"Generalization gap (Corollary 4.5): {verdict}.")
     if n_nonzero is not None:
-        values["sample_size"] = size = sample_size(n_nonzero, n_features, epsilon, delta)
+        size = sample_size(n_nonzero, n_features, epsilon, delta)
+        values["sample_size"] = size
         lines.append(f"Sample size (Theorem 4.2): {size:,} rows for an excess error of at most {epsilon:g}.")
-    print(as_json(values) if json else "\n".join(lines) + "\n", end="")
+    if json:
+        print_json(values)
+    else:
+        print(*lines, sep="\n")

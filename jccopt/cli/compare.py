@@ -1,80 +1,79 @@
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from jccopt.cli import options as o
-from jccopt.cli.output import as_json, check_report, print_table, status_line, write_report
+from jccopt.cli import options
+from jccopt.cli.groups import AllFlags
+from jccopt.cli.output import print_json, print_table
 from jccopt.cli.problems import load_problem
+from jccopt.cli.reporting import check_report, write_report
 from jccopt.cli.results import exit_for, print_problem
+from jccopt.cli.settings import given, solver_settings
+from jccopt.cli.status import status_line
 
 if TYPE_CHECKING:
+    from jccopt.core.problem import JCCProblem
     from jccopt.studies.comparison import Comparison
 
 
 def compare(
+    *,
     sources: Annotated[
         list[str], Argument(metavar="INPUT...", help="Instance files, bundled names, or tables with --target.")
     ],
-    exact_solver: Annotated[str | None, Option(metavar="NAME", help="See `jccopt solvers`.  [default: auto]")] = None,
+    exact_solver: options.Solver = None,
     acc_solver: Annotated[
         str | None, Option(metavar="NAME", help="The solver of ACC's rounds.  [default: auto]")
     ] = None,
-    config: o.Config = None,
-    report: o.Report = None,
-    json: o.Json = False,
-    time_limit: o.TimeLimit = None,
-    random_state: o.RandomState = None,
-    gap: o.Gap = None,
-    threads: o.Threads = None,
-    formulation: o.Formulation = None,
-    n_starts: o.NStarts = None,
-    n_jobs: o.NJobs = None,
-    cluster: o.Cluster = None,
-    n_clusters: o.NClusters = None,
-    l1_budget: o.L1Budget = None,
-    positive_weight: o.PositiveWeight = None,
-    negative_weight: o.NegativeWeight = None,
-    cohesion: o.Cohesion = None,
-    target: o.Target = None,
-    positive: o.Positive = None,
-    sample: o.Sample = None,
-    drop: o.Drop = None,
-    keep: o.Keep = None,
-    categorical: o.Categorical = None,
-    missing: o.Missing = None,
-    no_header: o.NoHeader = False,
+    config: options.Config = None,
+    report: options.Report = None,
+    json: options.Json = False,
+    solver_flags: options.SolverFlags,
+    cluster: options.Cluster = None,
+    problem_flags: options.ProblemFlags,
+    table_flags: options.TableFlags,
+    all_flags: AllFlags,
 ) -> None:
     """Put the certified optimum beside what the improved and the published ACC find."""
-    flags = dict(locals())
     import jccopt
-    from jccopt.io.config import KEYS, load_config
+    from jccopt.io.config import load_config
 
     configured = load_config(config)
     settings = {
-        method: o.overridden(
-            configured[method], o.given(**{name: flags.get(name) for name in KEYS[method]} | {"solver": solver})
-        )
-        for method, solver in (("exact", exact_solver), ("acc", acc_solver))
+        "exact": solver_settings(configured["exact"], _flags_for("exact", exact_solver, solver_flags)),
+        "acc": solver_settings(configured["acc"], _flags_for("acc", acc_solver, solver_flags)),
     }
-    problems = [load_problem(source, configured["problem"], flags) for source in sources]
+    problems = [
+        load_problem(source, configured["problem"], problem_flags, table_flags, solver_flags.random_state)
+        for source in sources
+    ]
     check_report(report, *sources, config)
     comparisons: list[tuple[str, Comparison]] = []
     try:
         with jccopt.on_cluster(cluster or configured["parallel"].get("cluster")):
-            for source, comparison in zip(sources, _each_compared(problems, settings), strict=True):
+            for source, comparison in zip(sources, _compare_all(problems, settings), strict=True):
                 comparisons.append((source, comparison))
                 if not json:
                     _print_comparison(source, comparison)
                 exit_for(comparison.results.values())
-    finally:
+    finally:  # after Ctrl-C or an error, too, print what was finished
         if json and comparisons:
-            print(as_json([{"instance": source, **each.to_dict()} for source, each in comparisons]), end="")
-    seeds = {f"{method} settings": {"random_state": 0} | own for method, own in settings.items()}
-    write_report(dict(comparisons), report, flags | seeds)
+            print_json([{"instance": source, **comparison.to_dict()} for source, comparison in comparisons])
+    settings_used = {f"{method} settings": {"random_state": 0} | settings[method] for method in settings}
+    write_report(dict(comparisons), report, all_flags | settings_used)
 
 
-def _each_compared(problems: list[Any], settings: dict[str, Any]) -> Iterator["Comparison"]:
+def _flags_for(method: str, solver: str | None, solver_flags: options.SolverFlags) -> dict[str, Any]:
+    """Those that were given and that the method takes."""
+    from jccopt.io.config import KEYS
+
+    flagged = given(solver=solver, **asdict(solver_flags))
+    return {name: flagged[name] for name in KEYS[method] if name in flagged}
+
+
+def _compare_all(problems: list["JCCProblem"], settings: dict[str, Any]) -> Iterator["Comparison"]:
     from jccopt.runtime.workers import is_on_cluster
     from jccopt.studies.comparison import compare, compare_many
 

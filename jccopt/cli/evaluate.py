@@ -1,20 +1,38 @@
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 from typer import Argument, Option
 
-from jccopt.cli import options as o
-from jccopt.cli.output import as_json, check_report, print_table, say, status_line, write_report
-from jccopt.cli.tables import TableFlags, model_settings, read_as_in_training
+from jccopt.cli import options
+from jccopt.cli.groups import AllFlags
+from jccopt.cli.output import FAILED, print_json, print_table, say
+from jccopt.cli.reporting import check_report, write_report
+from jccopt.cli.settings import given, model_settings
+from jccopt.cli.status import status_line
+from jccopt.cli.tables import NewTable, read_labelled
 from jccopt.core.errors import InputError
 from jccopt.core.text import printable
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
+
+    from jccopt.models.pipeline import RiskPipeline
+    from jccopt.studies.results import Difference, Evaluation
+
+DEFAULT_MODELS = ["jcc", "logistic"]
+
+
+class _EvaluationTable(NamedTuple):
+    features: "pd.DataFrame"
+    is_positive: "np.ndarray"
+    by_role: dict[str, "pd.Series"]
 
 
 def evaluate(
+    *,
     tables: Annotated[list[Path], Argument(metavar="TABLE...", help="One table, or several with the same target.")],
     target: Annotated[
         str | None, Option(metavar="COLUMN", help="The outcome; with --model-file, by default its own.")
@@ -24,8 +42,8 @@ def evaluate(
     ] = None,
     model_file: Annotated[Path | None, Option(metavar="MODEL.json", help="Test this saved model on all rows.")] = None,
     group: Annotated[str | None, Option(metavar="COLUMN", help="The patient, where one has several rows.")] = None,
-    folds: Annotated[int | None, Option(help="[default: 5]")] = None,
-    repeats: Annotated[int | None, Option(help="[default: 3 below 1,000 rows, else 1]")] = None,
+    folds: Annotated[int | None, Option(help="Folds of the cross-validation.  [default: 5]")] = None,
+    repeats: Annotated[int | None, Option(help="Times to repeat it.  [default: 3 below 1,000 rows, else 1]")] = None,
     test_share: Annotated[float | None, Option(help="Hold out this share instead of cross-validating.")] = None,
     split_by: Annotated[str | None, Option(metavar="COLUMN", help="Leave out each site in turn.")] = None,
     split_at: Annotated[str | None, Option(metavar="DATE", help="Test where --split-by is this or later.")] = None,
@@ -34,34 +52,27 @@ def evaluate(
     false_alarm_rates: Annotated[
         list[float] | None, Option("--false-alarm-rate", help="Report detection here; repeatable.  [default: 0.1, 0.3]")
     ] = None,
-    settings: o.Set = None,
-    positive: o.Positive = None,
-    drop: o.Drop = None,
-    keep: o.Keep = None,
-    categorical: o.Categorical = None,
-    missing: o.Missing = None,
-    no_header: o.NoHeader = False,
-    report: o.Report = None,
-    json: o.Json = False,
-    checkpoint: o.Checkpoint = None,
-    cluster: o.Cluster = None,
-    n_jobs: o.NJobs = None,
-    random_state: o.RandomState = None,
+    settings: options.Set = None,
+    table_flags: options.TableFlags,
+    report: options.Report = None,
+    json: options.Json = False,
+    checkpoint: options.Checkpoint = None,
+    cluster: options.Cluster = None,
+    n_jobs: options.NJobs = None,
+    random_state: options.RandomState = None,
+    all_flags: AllFlags,
 ) -> None:
     """Compare models on patients that they have not seen."""
-    flags = dict(locals())
-    from dataclasses import asdict
-
     import jccopt
-    from jccopt.studies.results import across_tables, difference_table
+    from jccopt.studies.results import across_tables
 
     check_report(report, *tables, model_file)
-    design = o.given(
+    splitting = given(
         folds=folds, repeats=repeats, test_share=test_share, split_by=split_by, split_at=split_at, date_order=date_order
     )
-    if model_file is not None and (design or models or settings):
+    if model_file is not None and (splitting or models or settings):
         raise InputError("--model-file tests one saved model on all rows, so it takes no models, settings or splits.")
-    common = o.given(
+    keywords = splitting | given(
         group=group,
         by=by,
         false_alarm_rates=false_alarm_rates,
@@ -69,77 +80,101 @@ def evaluate(
         random_state=random_state,
         checkpoint=checkpoint,
     )
+    roles = {role: keywords[role] for role in ("group", "split_by", "by") if keywords.get(role)}
     if model_file is None:
-        chosen = _pipelines(models or ["jcc", "logistic"], model_settings(settings), keep or [], random_state)
-        loaded = [_read(table, flags) for table in tables]
+        pipelines = _pipelines(models or DEFAULT_MODELS, model_settings(settings), table_flags.keep or [], random_state)
+        loaded = [_read(path, target, table_flags, roles) for path in tables]
     else:
-        chosen = {model_file.name: jccopt.load_model(model_file)}
-        loaded = [_read_for_saved(chosen[model_file.name], table, flags) for table in tables]
+        saved = jccopt.load_model(model_file)
+        pipelines = {model_file.name: saved}
+        loaded = [_read_for_saved(saved, path, target, table_flags, roles) for path in tables]
+
+    evaluations = {}
     with jccopt.on_cluster(cluster), status_line():
-        results = {
-            str(table): jccopt.evaluate(
-                features, is_positive, chosen, fitted=model_file is not None, **design | common | columns
+        for path, table in zip(tables, loaded, strict=True):
+            evaluations[str(path)] = jccopt.evaluate(
+                table.features, table.is_positive, pipelines, fitted=model_file is not None, **keywords | table.by_role
             )
-            for table, (features, is_positive, columns) in zip(tables, loaded, strict=True)
-        }
-    across = across_tables(list(results.values()))
+
+    across = across_tables(list(evaluations.values()))
     if json:
-        each_table = [{"table": name, **each.to_dict()} for name, each in results.items()]
-        print(
-            as_json(each_table[0] if len(tables) == 1 else {"tables": each_table, "across": [*map(asdict, across)]}),
-            end="",
-        )
+        _print_as_json(evaluations, across, is_single=len(tables) == 1)
     else:
-        print(*(f"{printable(name)}: {each}" for name, each in results.items()), sep="\n\n")
-        if across:
-            print("\nAUC over the tables, by Wilcoxon's signed-rank test:")
-            print_table(difference_table(across))
-    write_report(results, report, flags)
-    for each in results.values() if json else ():
-        for remark in each.remarks():
-            say(remark)
-    if not any(each.models for each in results.values()):
-        raise typer.Exit(1)
+        _print_as_text(evaluations, across)
+    write_report(evaluations, report, all_flags)
+    if json:  # the text has the remarks in it
+        for evaluation in evaluations.values():
+            for remark in evaluation.remarks():
+                say(remark)
+    if not any(evaluation.models for evaluation in evaluations.values()):
+        raise typer.Exit(FAILED)
 
 
-def _pipelines(names: list[str], settings: dict[str, Any], keep: list[str], seed: int | None) -> dict[str, Any]:
+def _pipelines(
+    names: list[str], settings: dict[str, Any], keep: list[str], random_state: int | None
+) -> dict[str, "RiskPipeline"]:
     """A setting goes to each model that has it."""
     from jccopt.core.checks import choice
     from jccopt.models.pipeline import make_model
 
-    pipelines = {name: make_model(name, keep=keep, random_state=seed) for name in names}
+    pipelines = {name: make_model(name, keep=keep, random_state=random_state) for name in names}
+    classifiers = [pipeline.classifier for pipeline in pipelines.values()]
+    known = {setting for classifier in classifiers for setting in classifier.get_params()}
     for setting in settings:
-        choice(
-            "setting of these models",
-            setting,
-            {name for each in pipelines.values() for name in each.classifier.get_params()},
-        )
-    for each in pipelines.values():
-        each.classifier.set_params(**{name: settings[name] for name in settings.keys() & each.classifier.get_params()})
+        choice("setting of these models", setting, known)
+    for classifier in classifiers:
+        accepted = settings.keys() & classifier.get_params()
+        classifier.set_params(**{setting: settings[setting] for setting in accepted})
     return pipelines
 
 
-def _read(path: Path, flags: dict[str, Any], with_features: bool = True) -> tuple["pd.DataFrame", Any, dict[str, Any]]:
-    if flags["target"] is None:
+def _read(
+    path: Path, target: str | None, flags: options.TableFlags, roles: dict[str, str], with_features: bool = True
+) -> _EvaluationTable:
+    if target is None:
         raise InputError("Name the table's outcome with --target.")
-    table, aside = TableFlags.among(flags), {name: flags[name] for name in ("group", "split_by", "by") if flags[name]}
-    features, target, columns = table.read_with(path, aside, with_features)
-    return features, table.positives(target)[0], columns
+    table = read_labelled(path, target, flags, roles, with_features)
+    return _EvaluationTable(table.features, table.binary_labels().values, table.by_role)
 
 
-def _read_for_saved(model: Any, path: Path, flags: dict[str, Any]) -> tuple["pd.DataFrame", Any, dict[str, Any]]:
+def _read_for_saved(
+    model: "RiskPipeline", path: Path, target: str | None, flags: options.TableFlags, roles: dict[str, str]
+) -> _EvaluationTable:
+    """What the flags leave open is as it was in training."""
     from jccopt.core.files import reading
 
-    origin = model.origin_
     if len(model.classes_) > 2:
         raise InputError("Only a model of two classes can be evaluated.")
-    own = {
-        "target": flags["target"] or (origin and origin.target),
-        "positive": flags["positive"] or (origin.positive if origin else [str(model.pos_label_)]),
-        "no_header": flags["no_header"] or bool(origin and origin.n_unnamed_columns),
-        "missing": [*(flags["missing"] or ()), *(origin.missing if origin else ())],
-    }
-    features, _ = read_as_in_training(model.encoding_, origin, path, flags["missing"], flags["no_header"])
+    origin = model.origin_
+    features, _ = NewTable(path, flags.missing, flags.no_header).read_as_in_training(model.encoding_, origin)
     with reading(path):
         model.preprocessor.transform(features)  # to refuse a bad table as bad input, and to count unseen categories
-    return features, *_read(path, flags | own, with_features=False)[1:]
+    if origin is None:  # it was fitted in Python
+        target = target or None
+        flags = replace(flags, positive=flags.positive or [str(model.pos_label_)])
+    else:
+        target = target or origin.target
+        flags = replace(
+            flags,
+            positive=flags.positive or origin.positive,
+            no_header=flags.no_header or bool(origin.n_unnamed_columns),
+            missing=[*(flags.missing or ()), *origin.missing],
+        )
+    return _read(path, target, flags, roles, with_features=False)._replace(features=features)
+
+
+def _print_as_json(evaluations: dict[str, "Evaluation"], across: list["Difference"], is_single: bool) -> None:
+    by_table = [{"table": name, **evaluation.to_dict()} for name, evaluation in evaluations.items()]
+    if is_single:
+        print_json(by_table[0])
+    else:
+        print_json({"tables": by_table, "across": [asdict(difference) for difference in across]})
+
+
+def _print_as_text(evaluations: dict[str, "Evaluation"], across: list["Difference"]) -> None:
+    from jccopt.studies.results import difference_table
+
+    print(*(f"{printable(name)}: {evaluation}" for name, evaluation in evaluations.items()), sep="\n\n")
+    if across:
+        print("\nAUC over the tables, by Wilcoxon's signed-rank test:")
+        print_table(difference_table(across))

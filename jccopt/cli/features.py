@@ -3,8 +3,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jccopt.cli import options as o
-from jccopt.cli.output import as_json, print_table, say, status_line
+from jccopt.cli import options
+from jccopt.cli.output import print_json, print_table, say
+from jccopt.cli.settings import given
+from jccopt.cli.status import status_line
 from jccopt.core.text import counted
 
 
@@ -19,8 +21,8 @@ def features(
         str | None, Option(metavar="DATE", help="One target date for all, whatever the spec says.")
     ] = None,
     no_outcome: Annotated[bool, Option("--no-outcome", help="For patients whose outcome is yet to come.")] = False,
-    random_state: o.RandomState = None,
-    json: o.Json = False,
+    random_state: options.RandomState = None,
+    json: options.Json = False,
 ) -> None:
     """Turn tables of events into one row per patient, and save the list of its columns beside it."""
     from jccopt.ehr.build import build_features
@@ -29,8 +31,10 @@ def features(
 
     check_table_name(output)
     check_output(output, spec, columns)
-    stem = output.name.removesuffix(".gz").rpartition(".")[0] or output.name
-    listing, p_values = (output.with_name(f"{stem}.{ending}") for ending in ("columns.json", "attribution.csv"))
+    stem, _, _ = output.name.removesuffix(".gz").rpartition(".")
+    stem = stem or output.name  # a name without a suffix
+    listing = output.with_name(f"{stem}.columns.json")
+    p_values = output.with_name(f"{stem}.attribution.csv")
     with status_line():
         built = build_features(
             spec,
@@ -38,7 +42,7 @@ def features(
             columns=columns,
             index_date=index_date,
             with_outcome=not no_outcome,
-            **o.given(random_state=random_state),
+            **given(random_state=random_state),
         )
         for path in (output, listing, p_values):
             check_output(path, *built.files)
@@ -47,7 +51,7 @@ def features(
     for note in built.notes:
         say(note)
     if json:
-        print(as_json({"flow": built.flow, "n_features": len(built.columns), "notes": built.notes}), end="")
+        print_json({"flow": built.flow, "n_features": len(built.columns), "notes": built.notes})
     else:
         print_table([[f"{count:,}", step] for step, count in built.flow.items()], left=(1,))
     if built.attribution is not None:

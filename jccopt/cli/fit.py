@@ -1,86 +1,95 @@
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from jccopt.cli import options as o
-from jccopt.cli.output import as_json, check_report, say, status_line, write_report
-from jccopt.cli.tables import TableFlags, model_settings
+from jccopt.cli import options
+from jccopt.cli.groups import AllFlags
+from jccopt.cli.output import print_json, say
+from jccopt.cli.reporting import check_report, write_report
+from jccopt.cli.settings import given, model_settings
+from jccopt.cli.status import status_line
+from jccopt.cli.tables import read_labelled
 from jccopt.core.text import counted
+
+if TYPE_CHECKING:
+    from jccopt.models.pipeline import RiskPipeline
 
 
 def fit(
-    table: o.Table,
-    target: o.RequiredTarget,
+    *,
+    table: options.Table,
+    target: options.RequiredTarget,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL.json", help="The file to write.")],
     model: Annotated[str, Option(metavar="NAME", help="jcc, slsvm, klrt, logistic, path and more.")] = "jcc",
     threshold: Annotated[float | None, Option(help="The risk at which a patient is flagged.  [default: 0.5]")] = None,
     false_alarm_rate: Annotated[float | None, Option(help="Set the threshold to flag this share of negatives.")] = None,
-    n_clusters: o.NClusters = None,
-    covariates: o.Covariates = None,
+    n_clusters: options.NClusters = None,
+    covariates: options.Covariates = None,
     routing_features: Annotated[
         list[str] | None,
         Option("--routing-feature", metavar="COLUMN", help="A column that picks the cluster; repeatable."),
     ] = None,
-    settings: o.Set = None,
+    settings: options.Set = None,
     include_training_data: Annotated[
         bool, Option("--include-training-data", help="Allow a path model's file, which holds patient data.")
     ] = False,
-    positive: o.Positive = None,
-    drop: o.Drop = None,
-    keep: o.Keep = None,
-    categorical: o.Categorical = None,
-    missing: o.Missing = None,
-    no_header: o.NoHeader = False,
-    n_jobs: o.NJobs = None,
-    random_state: o.RandomState = None,
-    cluster: o.Cluster = None,
-    report: o.Report = None,
-    json: o.Json = False,
+    table_flags: options.TableFlags,
+    n_jobs: options.NJobs = None,
+    random_state: options.RandomState = None,
+    cluster: options.Cluster = None,
+    report: options.Report = None,
+    json: options.Json = False,
+    all_flags: AllFlags,
 ) -> None:
     """Fit a risk model to a table, save it and describe it."""
-    given = dict(locals())
-    from dataclasses import asdict
-
     from jccopt.io.files import check_output
     from jccopt.io.models import check_can_be_saved, save_model
     from jccopt.models.pipeline import make_model
     from jccopt.runtime.workers import on_cluster
 
     check_can_be_saved(model, include_training_data)
-    chosen = model_settings(settings) | o.given(
+    classifier_settings = model_settings(settings) | given(
         n_clusters=n_clusters, covariates=covariates, routing_features=routing_features
     )
     pipeline = make_model(
         model,
         threshold=threshold,
         false_alarm_rate=false_alarm_rate,
-        keep=keep or (),
+        keep=table_flags.keep or (),
         n_jobs=n_jobs,
         random_state=random_state,
-        **chosen,
+        **classifier_settings,
     )
     pipeline.check_threshold()
     check_output(output, table)
     check_report(report, table, output)
-    flags = TableFlags.among(given)
-    features, outcome = flags.read(table)
-    labels, pipeline.pos_label, positives = flags.labels(outcome, pipeline.takes_many_classes)
+
+    training = read_labelled(table, target, table_flags)
+    labels = training.labels(allow_many=pipeline.takes_many_classes)
+    pipeline.pos_label = labels.pos_label
     with on_cluster(cluster), status_line():
-        pipeline.fit(features, labels)
-    pipeline.origin_ = flags.origin(features, outcome, positives)
+        pipeline.fit(training.features, labels.values)
+    pipeline.origin_ = training.origin(labels)
     save_model(pipeline, output, include_training_data)
 
+    _describe(pipeline, json)
+    n_columns = training.features.shape[1]
+    say(f"Wrote {output}, which uses {len(pipeline.used_columns_):,} of {counted(n_columns, 'column')}.")
+    if len(pipeline.classes_) == 2:
+        is_default = threshold is None and false_alarm_rate is None
+        hint = "; --threshold or --false-alarm-rate changes that" if is_default else ""
+        say(f"It flags a risk of {pipeline.threshold_:.3g} or more{hint}.")
+    write_report(pipeline, report, all_flags)
+
+
+def _describe(pipeline: "RiskPipeline", as_json: bool) -> None:
     for line in pipeline.preprocessor.report():
         say(line)
     description = pipeline.explain()
-    if json:
-        summary = {"model": model, "threshold": pipeline.threshold_, "used_columns": pipeline.used_columns_}
-        print(as_json(summary | asdict(description)), end="")
+    if as_json:
+        summary = {"model": pipeline.name, "threshold": pipeline.threshold_, "used_columns": pipeline.used_columns_}
+        print_json(summary | asdict(description))
     else:
         print(description)
-    say(f"Wrote {output}, which uses {len(pipeline.used_columns_):,} of {counted(features.shape[1], 'column')}.")
-    if len(pipeline.classes_) == 2:
-        hint = "; --threshold or --false-alarm-rate changes that" * (threshold is None and false_alarm_rate is None)
-        say(f"It flags a risk of {pipeline.threshold_:.3g} or more{hint}.")
-    write_report(pipeline, report, given)

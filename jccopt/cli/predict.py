@@ -1,23 +1,27 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
-from jccopt.cli import options as o
+from jccopt.cli import options
 from jccopt.cli.output import say
-from jccopt.cli.tables import read_as_in_training
+from jccopt.cli.tables import NewTable
 from jccopt.core.errors import InputError
 from jccopt.core.text import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Predictions = tuple["pd.DataFrame", "pd.DataFrame", str]  # with the columns to copy, and what to say of them
+
+class _Predictions(NamedTuple):
+    table: "pd.DataFrame"
+    carried: "pd.DataFrame"  # the input's columns that --id names
+    tally: str  # ends the sentence that says what was written
 
 
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL.json", help="A model from `jccopt fit`, or a result from `solve`.")],
-    table: o.Table,
+    table: options.Table,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="The table to write.  [default: print CSV]")
     ] = None,
@@ -25,8 +29,8 @@ def predict(
         list[str] | None, Option("--id", metavar="COLUMN", help="A column to copy to the output; repeatable.")
     ] = None,
     threshold: Annotated[float | None, Option(help="Flag at this risk, not at the model's.")] = None,
-    missing: o.Missing = None,
-    no_header: o.NoHeader = False,
+    missing: options.Missing = None,
+    no_header: options.NoHeader = False,
 ) -> None:
     """Give each row of a table its risk, or its score under the result of a solve, in order."""
     import pandas as pd
@@ -40,36 +44,37 @@ def predict(
     if output:
         check_table_name(output)
         check_output(output, model, table)
-    reading_flags = {"missing": missing, "no_header": no_header, "carried": ids or ()}
-    predictions, carried, remark = apply(model, table, threshold, reading_flags)
-    carried = carried.rename(columns={name: f"{name} (input)" for name in predictions.columns})
-    written = pd.concat([carried, predictions], axis=1)
+    predictions = apply(model, NewTable(table, missing, no_header, carried=ids or ()), threshold)
+    carried = predictions.carried.rename(columns={name: f"{name} (input)" for name in predictions.table.columns})
+    written = pd.concat([carried, predictions.table], axis=1)
     if output is None:
         print(inert_table(written).to_csv(index=False), end="")
         return
     write_table(written, output)
-    say(f"Wrote {output}: {counted(len(written), 'row')}{remark}.")
+    say(f"Wrote {output}: {counted(len(written), 'row')}{predictions.tally}.")
 
 
-def _apply_model(path: Path, table: Path, threshold: float | None, reading_flags: dict[str, Any]) -> Predictions:
+def _apply_model(path: Path, table: NewTable, threshold: float | None) -> _Predictions:
     from jccopt.core.files import reading
     from jccopt.io.models import load_model
 
     pipeline = load_model(path)
     if threshold is not None:
-        pipeline.threshold = pipeline.threshold_ = threshold
+        pipeline.threshold = threshold
         pipeline.check_threshold()
+        pipeline.threshold_ = threshold
         if len(pipeline.classes_) > 2:
             raise InputError("A threshold applies to a model of two classes.")
-    rows, carried = read_as_in_training(pipeline.encoding_, pipeline.origin_, table, **reading_flags)
-    with reading(table):
+    rows, carried = table.read_as_in_training(pipeline.encoding_, pipeline.origin_)
+    with reading(table.path):
         predictions = pipeline.predict_table(rows)
-    if "risk" not in predictions:
-        return predictions, carried, ""
-    return predictions, carried, f", {(predictions['risk'] >= pipeline.threshold_).sum():,} flagged"
+    if "risk" not in predictions:  # there are more than two classes
+        return _Predictions(predictions, carried, "")
+    n_flagged = (predictions["risk"] >= pipeline.threshold_).sum()
+    return _Predictions(predictions, carried, f", {n_flagged:,} flagged")
 
 
-def _apply_result(path: Path, table: Path, threshold: float | None, reading_flags: dict[str, Any]) -> Predictions:
+def _apply_result(path: Path, table: NewTable, threshold: float | None) -> _Predictions:
     import pandas as pd
 
     from jccopt.core.files import reading
@@ -84,13 +89,13 @@ def _apply_result(path: Path, table: Path, threshold: float | None, reading_flag
     if preprocessing is None:
         # An instance's features are read as they are, under the names that `solve` shows.
         names = result.outline.shown_names
-        if reading_flags["no_header"]:
+        if table.no_header:
             names = [str(position) for position in range(len(names))]
         encoding = TableEncoding([NumberColumn(name, 0.0, 0, varies=True, marks_missing=False) for name in names])
-        rows, carried = read_as_in_training(encoding, None, table, **reading_flags)
+        rows, carried = table.read_as_in_training(encoding, None)
     else:
-        rows, carried = read_as_in_training(preprocessing.encoding, preprocessing.origin, table, **reading_flags)
-    with reading(table):
+        rows, carried = table.read_as_in_training(preprocessing.encoding, preprocessing.origin)
+    with reading(table.path):
         clusters, scores = result.classify(rows)
     predictions = pd.DataFrame({"score": scores, "prediction": (scores > 0).astype(int), "cluster": clusters})
-    return predictions, carried, f", {predictions['prediction'].sum():,} called positive"
+    return _Predictions(predictions, carried, f", {predictions['prediction'].sum():,} called positive")

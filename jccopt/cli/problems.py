@@ -1,12 +1,14 @@
 """From a command's INPUT and flags to a problem."""
 
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jccopt.cli.options import given
+from jccopt.cli.options import ProblemFlags, TableFlags
 from jccopt.cli.output import say
-from jccopt.cli.tables import TableFlags
+from jccopt.cli.settings import given
+from jccopt.cli.tables import LabelledTable, read_labelled
 from jccopt.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,44 +17,67 @@ if TYPE_CHECKING:
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".bz2", ".xz", ".zip", ".parquet", ".xlsx")
 
 
-def load_problem(source: str, configured: Mapping[str, Any], flags: Mapping[str, Any]) -> "JCCProblem":
-    """`flags` are the command's own; they override the configured settings, which override the instance's."""
-    from jccopt.core.problem import SETTINGS
+def load_problem(
+    source: str, configured: Mapping[str, Any], flags: ProblemFlags, table_flags: TableFlags, random_state: int | None
+) -> "JCCProblem":
+    """Flags override the configured settings, which override the instance's."""
     from jccopt.io.instances import load_instance
 
-    settings = {**configured, **given(**{name: flags[name] for name in SETTINGS})}
-    if flags["l1_budget"] and len(flags["l1_budget"]) == 1:
-        [settings["l1_budget"]] = flags["l1_budget"]
-    table = TableFlags.among(flags)
-    is_table = Path(source).suffix.lower() in TABLE_SUFFIXES
-    if table.target is not None and (is_table or (Path(source).exists() and not source.lower().endswith(".json"))):
-        return _table_problem(source, flags, settings)
-    if is_table:
-        raise InputError(f"{source}: A table needs --target, the column of its outcome.")
-    if (table != TableFlags() or flags["keep"]) and table.target is None:
-        raise InputError("--positive, --drop and the other flags of a table belong to one with --target.")
-    if table.target is not None and not source.lower().endswith(".json") and Path(source).suffix:
-        raise InputError(f"{source}: No such file.")
-    if flags["sample"] is not None:
-        raise InputError("--sample belongs to a table with --target.")
-    if table.target is not None:
-        say(f"{source} is an instance, so --target and the other flags of a table do not apply to it.")
+    settings = {**configured, **_flagged_settings(flags)}
+    if flags.target is not None and _is_table(source):
+        table = read_labelled(source, flags.target, table_flags)
+        return _table_problem(source, table, flags.sample, random_state or 0, settings)
+    _check_instance_flags(source, flags, table_flags)
     return load_instance(source).replace(**settings)
 
 
-def _table_problem(path: str, flags: Mapping[str, Any], settings: dict[str, Any]) -> "JCCProblem":
-    from dataclasses import replace
+def _flagged_settings(flags: ProblemFlags) -> dict[str, Any]:
+    from jccopt.core.problem import SETTINGS
 
+    settings = {name: value for name, value in given(**asdict(flags)).items() if name in SETTINGS}
+    if flags.l1_budget and len(flags.l1_budget) == 1:
+        [settings["l1_budget"]] = flags.l1_budget  # one budget holds for every cluster
+    return settings
+
+
+def _has_table_suffix(source: str) -> bool:
+    return Path(source).suffix.lower() in TABLE_SUFFIXES
+
+
+def _is_json(source: str) -> bool:
+    return source.lower().endswith(".json")
+
+
+def _is_table(source: str) -> bool:
+    """With --target, any file but JSON is taken for a table."""
+    return _has_table_suffix(source) or (Path(source).exists() and not _is_json(source))
+
+
+def _check_instance_flags(source: str, flags: ProblemFlags, table_flags: TableFlags) -> None:
+    """`source` is about to be read as an instance. Say so if a table seems to have been meant."""
+    if _has_table_suffix(source):
+        raise InputError(f"{source}: A table needs --target, the column of its outcome.")
+    if flags.target is None and table_flags != TableFlags():
+        raise InputError("--positive, --drop and the other flags of a table belong to one with --target.")
+    if flags.target is not None and Path(source).suffix and not _is_json(source):
+        raise InputError(f"{source}: No such file.")
+    if flags.sample is not None:
+        raise InputError("--sample belongs to a table with --target.")
+    if flags.target is not None:
+        say(f"{source} is an instance, so --target and the other flags of a table do not apply to it.")
+
+
+def _table_problem(
+    path: str, table: LabelledTable, sample: int | None, random_state: int, settings: dict[str, Any]
+) -> "JCCProblem":
     from jccopt.core.files import reading
     from jccopt.tables.problems import StandardisedFeatures, table_problem
 
-    table = TableFlags.among(flags)
-    columns, target = table.read(path)
-    is_positive, positives = table.positives(target)
+    labels = table.binary_labels()
     with reading(path):
-        rows, preprocessing = StandardisedFeatures.learn(columns, flags["keep"] or ())
-    preprocessing = replace(preprocessing, origin=table.origin(columns, target, positives))
-    problem = table_problem(rows, is_positive, preprocessing, flags["sample"], flags["random_state"] or 0, settings)
+        rows, preprocessing = StandardisedFeatures.learn(table.features, table.flags.keep or ())
+    preprocessing = replace(preprocessing, origin=table.origin(labels))
+    problem = table_problem(rows, labels.values, preprocessing, sample, random_state, settings)
     for line in preprocessing.encoding.report():
         say(line)
     say(f"Standardised the {problem.n_features:,} features; weights are per standard deviation.")

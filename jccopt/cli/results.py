@@ -1,18 +1,19 @@
 """Results of solves, as people read them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import typer
 
-from jccopt.cli.output import print_table
+from jccopt.cli.output import FAILED, INTERRUPTED, print_table
 from jccopt.core.text import number, printable
 
 if TYPE_CHECKING:
+    from jccopt.core.checks import Floats
     from jccopt.core.problem import Outline
     from jccopt.core.result import Result
 
-SHOWN_WEIGHTS = 6
+SHOWN_WEIGHTS = 6  # a judgement of what fits on a line
 
 
 def print_problem(source: str, outline: "Outline") -> None:
@@ -26,15 +27,27 @@ def print_clusters(result: "Result") -> None:
     names = result.outline.shown_names
     rows: list[list[object]] = [["cluster", "size", "intercept", "largest weights"]]
     for cluster, weights in enumerate(coef):
-        used = sorted(weights.nonzero()[0], key=lambda position: -abs(weights[position]))
-        shown = ", ".join(f"{names[position]} {weights[position]:+.3g}" for position in used[:SHOWN_WEIGHTS])
-        more = f" and {len(used) - SHOWN_WEIGHTS} more" if len(used) > SHOWN_WEIGHTS else ""
-        rows.append([cluster, (labels == cluster).sum(), number(intercept[cluster], ".3g"), shown + more or "none"])
+        size = (labels == cluster).sum()
+        rows.append([cluster, size, number(intercept[cluster], ".3g"), _largest_weights(weights, names)])
     print()
     print_table(rows, left=(3,))
 
 
+def _largest_weights(weights: "Floats", names: Sequence[str]) -> str:
+    [nonzero] = weights.nonzero()
+    used = sorted(nonzero.tolist(), key=lambda feature: -abs(weights[feature]))
+    if not used:
+        return "none"
+    text = ", ".join(f"{names[feature]} {weights[feature]:+.3g}" for feature in used[:SHOWN_WEIGHTS])
+    if len(used) > SHOWN_WEIGHTS:
+        text += f" and {len(used) - SHOWN_WEIGHTS} more"
+    return text
+
+
 def exit_for(results: Iterable["Result"]) -> None:
+    """End the command if one of the solves was interrupted or infeasible."""
     statuses = {result.status for result in results}
-    if statuses & {"interrupted", "infeasible"}:
-        raise typer.Exit(130 if "interrupted" in statuses else 1)
+    if "interrupted" in statuses:
+        raise typer.Exit(INTERRUPTED)
+    if "infeasible" in statuses:
+        raise typer.Exit(FAILED)

@@ -1,49 +1,34 @@
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from jccopt.cli import options as o
-from jccopt.cli.output import print_table, status_line
+from jccopt.cli import options
+from jccopt.cli.output import print_table
 from jccopt.cli.problems import load_problem
 from jccopt.cli.results import exit_for, print_clusters, print_problem
-from jccopt.core.errors import InputError
+from jccopt.cli.settings import check_applicable, given, solver_settings
+from jccopt.cli.status import status_line
 
 
 def solve(
-    source: o.Input,
+    *,
+    source: options.Input,
     method: Annotated[str, Option(metavar="exact|acc", help="Prove the optimum, or search with ACC.")] = "exact",
-    solver: Annotated[str | None, Option(metavar="NAME", help="See `jccopt solvers`.  [default: auto]")] = None,
-    config: o.Config = None,
-    json: o.Json = False,
+    solver: options.Solver = None,
+    config: options.Config = None,
+    json: options.Json = False,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the result, as JSON.")] = None,
     start: Annotated[Path | None, Option(metavar="RESULT.json", help="Start from a saved result.")] = None,
-    time_limit: o.TimeLimit = None,
-    random_state: o.RandomState = None,
-    gap: o.Gap = None,
-    threads: o.Threads = None,
-    formulation: o.Formulation = None,
+    solver_flags: options.SolverFlags,
     search: Annotated[str | None, Option(metavar="improved|paper", help="ACC's search.  [default: improved]")] = None,
-    n_starts: o.NStarts = None,
-    n_jobs: o.NJobs = None,
-    cluster: o.Cluster = None,
-    n_clusters: o.NClusters = None,
-    l1_budget: o.L1Budget = None,
-    positive_weight: o.PositiveWeight = None,
-    negative_weight: o.NegativeWeight = None,
-    cohesion: o.Cohesion = None,
-    target: o.Target = None,
-    positive: o.Positive = None,
-    sample: o.Sample = None,
-    drop: o.Drop = None,
-    keep: o.Keep = None,
-    categorical: o.Categorical = None,
-    missing: o.Missing = None,
-    no_header: o.NoHeader = False,
+    cluster: options.Cluster = None,
+    problem_flags: options.ProblemFlags,
+    table_flags: options.TableFlags,
 ) -> None:
     """Solve one problem, exactly or with ACC."""
-    flags = dict(locals())
     import jccopt
     from jccopt.core.checks import choice
     from jccopt.io.config import KEYS, load_config
@@ -53,21 +38,16 @@ def solve(
 
     choice("method", method, ("exact", "acc"))
     configured = load_config(config)
-    flagged = o.given(**{name: flags.get(name) for name in KEYS["exact"] + KEYS["acc"]})
-    for name in flagged.keys() - set(KEYS[method]):
-        raise InputError(f"--{name.replace('_', '-')} does not apply to --method {method}.")
-    problem = load_problem(source, configured["problem"], flags)
+    flagged = given(solver=solver, search=search, **asdict(solver_flags))
+    check_applicable(flagged, KEYS[method], f"--method {method}")
+    settings = solver_settings(configured[method], flagged)
+    problem = load_problem(source, configured["problem"], problem_flags, table_flags, solver_flags.random_state)
     earlier = None if start is None else jccopt.load_result(start)
     if output:
         check_output(output, source, config)
     run = jccopt.solve_exact if method == "exact" else jccopt.solve_acc
     with jccopt.on_cluster(cluster or configured["parallel"].get("cluster")), status_line() as status:
-        result = run(
-            problem,
-            start=earlier,
-            progress=partial(status.show_solve, method),
-            **o.overridden(configured[method], flagged),
-        )
+        result = run(problem, start=earlier, progress=partial(status.show_solve, method), **settings)
 
     if output:
         jccopt.save_result(result, output)

@@ -1,31 +1,44 @@
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
-from jccopt.cli import options as o
-from jccopt.cli.output import as_json, print_table
+from jccopt.cli import options
+from jccopt.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from jccopt.solvers.registry import Solver
 
 
-def solvers(json: o.Json = False) -> None:
+class _Listing(NamedTuple):
+    name: str
+    installed: bool
+    version: str | None
+    programs: list[str]
+    remark: str
+
+
+def solvers(json: options.Json = False) -> None:
     """List the solvers, what each can solve, and how to get those that are absent."""
+    from jccopt.solvers import registry
+
+    listings = [_listing(solver) for solver in registry.SOLVERS.values()]
+    if json:
+        print_json([listing._asdict() for listing in listings])
+        return
+    rows = [["solver", "version", "solves", ""]]
+    for listing in listings:
+        rows.append([listing.name, listing.version or "absent", ", ".join(listing.programs), listing.remark])
+    print_table(rows, left=range(4))
+    print("\nAny other installed CVXPY solver that takes a quadratic objective also solves the convex programs.")
+
+
+def _listing(solver: "Solver") -> _Listing:
     from importlib.metadata import version
 
     from jccopt import __version__
     from jccopt.solvers import registry
 
-    programs = {"exact": registry.JCC, "edited model": registry.MODEL, "convex": registry.CONVEX}
-    listed: list[dict[str, Any]] = [
-        {
-            "name": solver.name,
-            "installed": solver.is_installed,
-            "version": (solver.is_installed and (__version__ if solver.name == "native" else version(solver.module)))
-            or None,
-            "programs": [name for name, program in programs.items() if program in solver.programs],
-            "remark": solver.remark if solver.is_installed else f"get it with `{solver.installation}`",
-        }
-        for solver in registry.SOLVERS.values()
-    ]
-    if json:
-        print(as_json(listed), end="")
-        return
-    rows = [[each["name"], each["version"] or "absent", ", ".join(each["programs"]), each["remark"]] for each in listed]
-    print_table([["solver", "version", "solves", ""], *rows], left=range(4))
-    print("\nAny other installed CVXPY solver that takes a quadratic objective also solves the convex programs.")
+    program_names = {registry.JCC: "exact", registry.MODEL: "edited model", registry.CONVEX: "convex"}
+    programs = [name for program, name in program_names.items() if program in solver.programs]
+    if not solver.is_installed:
+        return _Listing(solver.name, False, None, programs, f"get it with `{solver.installation}`")
+    own_version = __version__ if solver.name == "native" else version(solver.module)
+    return _Listing(solver.name, True, own_version, programs, solver.remark)

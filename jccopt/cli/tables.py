@@ -1,133 +1,142 @@
 """From a command's TABLE and flags to features and labels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, NamedTuple
 
+from jccopt.cli.options import TableFlags
 from jccopt.cli.output import say
 from jccopt.core.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
+    import pyarrow as pa
 
     from jccopt.tables.encoding import TableEncoding
     from jccopt.tables.origin import TableOrigin
 
-MOST_CLASSES = 100
+MOST_CLASSES = 100  # a judgement: a target with more values is likelier a measurement or the wrong column
+
+
+class Labels(NamedTuple):
+    values: "np.ndarray"
+    pos_label: int | str | None  # None where there are more than two classes
+    positive_values: list[str]  # those of the target that `pos_label` stands for
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledTable:
+    """A table with its outcome, and the flags by which it was read."""
+
+    features: "pd.DataFrame"
+    target: "pd.Series"
+    by_role: dict[str, "pd.Series"]
+    flags: TableFlags
+
+    def binary_labels(self) -> Labels:
+        """Whether each row is positive. The user is told which values those are."""
+        from jccopt.tables.target import binary_target
+
+        is_positive, positive_values = binary_target(self.target, self.flags.positive or ())
+        share = f"{is_positive.sum():,} of {len(self.target):,} rows"
+        say(f"Positive: {self.target.name} = {' or '.join(positive_values)} ({share}).")
+        return Labels(is_positive, True, positive_values)
+
+    def labels(self, allow_many: bool) -> Labels:
+        """The target's own classes, so that predictions name them. Merged classes become 1 and 0."""
+        from jccopt.tables.target import class_labels
+
+        labels = class_labels(self.target)
+        n_classes = labels.nunique()
+        if allow_many and 2 < n_classes <= MOST_CLASSES and not self.flags.positive:
+            say(f"Classes of {self.target.name}: {', '.join(sorted(labels.unique()))}.")
+            return Labels(labels.to_numpy(object), None, [])
+        is_positive, _, positive_values = self.binary_labels()
+        if n_classes > 2:
+            return Labels(is_positive.astype(int), 1, positive_values)
+        pos_label = positive_values[0]
+        if set(labels.unique()) == {"0", "1"}:
+            return Labels(labels.to_numpy(int), int(pos_label), positive_values)
+        return Labels(labels.to_numpy(object), pos_label, positive_values)
+
+    def origin(self, labels: Labels) -> "TableOrigin":
+        """What a saved file needs in order to read later tables in the same way."""
+        from jccopt.tables.origin import TableOrigin
+
+        n_columns = self.features.shape[1] + 1 + len(set(self.flags.drop or ()))  # with the target and the dropped
+        n_unnamed_columns = n_columns if self.flags.no_header else None
+        return TableOrigin(str(self.target.name), labels.positive_values, self.flags.missing or [], n_unnamed_columns)
+
+
+def read_labelled(
+    path: str | Path, target: str, flags: TableFlags, roles: Mapping[str, str] | None = None, with_features: bool = True
+) -> LabelledTable:
+    """`roles` names the columns of `group`, `split_by` and `by`. Only that of `by` may be a feature as well."""
+    from jccopt.core.files import reading
+    from jccopt.tables.labels import find_columns
+    from jccopt.tables.reading.reader import read_named_cells, typed_columns
+
+    asked = {"target": target, **(roles or {})}
+    markers = flags.missing or ()
+    with reading(path):
+        cells = read_named_cells(Path(path), header=not flags.no_header)
+        names = cells.column_names
+        role_columns = dict(zip(asked, find_columns(list(asked.values()), names), strict=True))
+        left_out = set(find_columns(flags.drop or (), names))
+        left_out.update(name for role, name in role_columns.items() if role != "by")
+        as_text = set(find_columns(flags.categorical or (), names))
+        if "group" in role_columns:
+            as_text.add(role_columns["group"])  # 007 and 7 may be two patients
+        kept = [name for name in names if name not in left_out] if with_features else []
+        if with_features and not kept:
+            raise InputError("The table has no column besides the target.")
+        by_role = {role: typed_columns(cells, [name], markers, as_text)[name] for role, name in role_columns.items()}
+        features = typed_columns(cells, kept, markers, as_text)
+    outcome = by_role.pop("target")
+    return LabelledTable(features, outcome, by_role, flags)
 
 
 @dataclass(frozen=True)
-class TableFlags:
-    target: str | None = None
-    positive: list[str] | None = None
-    drop: list[str] | None = None
-    missing: list[str] | None = None
-    categorical: list[str] | None = None
-    no_header: bool = False
+class NewTable:
+    """A table to which a saved model or result is applied."""
 
-    @classmethod
-    def among(cls, flags: Mapping[str, Any]) -> Self:
-        return cls(**{each.name: flags[each.name] for each in fields(cls) if each.name in flags})
+    path: Path
+    missing: Sequence[str] | None
+    no_header: bool
+    carried: Sequence[str] = ()  # columns to copy to the output
 
-    def read(self, path: str | Path) -> tuple["pd.DataFrame", "pd.Series"]:
-        """The features and the target."""
-        return self.read_with(path, {})[:2]
-
-    def read_with(
-        self, path: str | Path, roles: Mapping[str, str], with_features: bool = True
-    ) -> tuple["pd.DataFrame", "pd.Series", dict[str, "pd.Series"]]:
-        """Also the column of each role, dropped or not. Only that of `by` may be a feature as well."""
+    def read_as_in_training(
+        self, encoding: "TableEncoding", origin: "TableOrigin | None"
+    ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+        """The model's columns, read as they were in training, and the carried ones as they are written."""
         from jccopt.core.files import reading
         from jccopt.tables.labels import find_columns
-        from jccopt.tables.reading.reader import read_named_cells, typed_columns
+        from jccopt.tables.reading.reader import typed_columns, verbatim_columns
 
-        with reading(path):
-            cells = read_named_cells(Path(path), header=not self.no_header)
-            names, missing = cells.column_names, self.missing or ()
-            named = dict(
-                zip(["target", *roles], find_columns([self.target or "", *roles.values()], names), strict=True)
-            )
-            left_out = {*find_columns(self.drop or (), names), *(name for role, name in named.items() if role != "by")}
-            as_text = {*find_columns(self.categorical or (), names), named.get("group", "")}  # 007 and 7 may be two
-            kept = [name for name in names if with_features and name not in left_out]
-            if with_features and not kept:
-                raise InputError("The table has no column besides the target.")
-            columns = {role: typed_columns(cells, [name], missing, as_text)[name] for role, name in named.items()}
-            return typed_columns(cells, kept, missing, as_text), columns.pop("target"), columns
+        used = encoding.used_columns
+        markers = [*(origin.missing if origin else ()), *(self.missing or ())]
+        with reading(self.path):
+            cells = self._cells(origin)
+            wanted = [column.name for column in used]
+            names = find_columns(wanted, cells.column_names, "The table lacks the model's column")
+            categorical = {name for name, column in zip(names, used, strict=True) if column.kind == "category"}
+            return typed_columns(cells, names, markers, categorical), verbatim_columns(cells, self.carried)
 
-    def positives(self, target: "pd.Series") -> tuple["np.ndarray", list[str]]:
-        from jccopt.tables.target import binary_target
+    def _cells(self, origin: "TableOrigin | None") -> "pa.Table":
+        """Columns without names are numbered as they were in training."""
+        from jccopt.tables.reading.reader import read_named_cells
 
-        is_positive, classes = binary_target(target, self.positive or ())
-        say(f"Positive: {target.name} = {' or '.join(classes)} ({is_positive.sum():,} of {len(target):,} rows).")
-        return is_positive, classes
-
-    def origin(self, features: "pd.DataFrame", target: "pd.Series", positives: list[str]) -> "TableOrigin":
-        from jccopt.tables.origin import TableOrigin
-
-        n_unnamed = features.shape[1] + 1 + len(set(self.drop or ())) if self.no_header else None
-        return TableOrigin(str(target.name), positives, self.missing or [], n_unnamed)
-
-    def labels(self, target: "pd.Series", allow_many: bool) -> tuple["np.ndarray", Any, list[str]]:
-        """Labels to fit to, the positive one, and the target's values behind it. Merged classes become 1 and 0."""
-        from jccopt.tables.target import class_labels
-
-        labels = class_labels(target)
-        n_classes = labels.nunique()
-        if allow_many and 2 < n_classes <= MOST_CLASSES and not self.positive:
-            say(f"Classes of {target.name}: {', '.join(sorted(labels.unique()))}.")
-            return labels.to_numpy(object), None, []
-        is_positive, classes = self.positives(target)
-        if n_classes > 2:
-            return is_positive.astype(int), 1, classes
-        if set(labels.unique()) == {"0", "1"}:
-            return labels.to_numpy(int), int(classes[0]), classes
-        return labels.to_numpy(object), classes[0], classes
-
-
-def model_settings(assignments: Sequence[str] | None) -> dict[str, Any]:
-    """Each NAME=VALUE, with the value read as TOML, or else as text."""
-    import tomllib
-
-    settings = {}
-    for assignment in assignments or ():
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, not {assignment!r}.")
-        try:
-            settings[name.strip().replace("-", "_")] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[name.strip().replace("-", "_")] = value.strip()
-    return settings
-
-
-def read_as_in_training(
-    encoding: "TableEncoding",
-    origin: "TableOrigin | None",
-    path: Path,
-    missing: Sequence[str] | None,
-    no_header: bool,
-    carried: Sequence[str] = (),
-) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-    """The model's columns, read as they were in training, and the `carried` ones as they are written."""
-    from jccopt.core.files import reading
-    from jccopt.tables.labels import find_columns
-    from jccopt.tables.reading.reader import read_named_cells, typed_columns, verbatim_columns
-
-    used = encoding.used_columns
-    width = origin and origin.n_unnamed_columns
-    with reading(path):
-        cells = read_named_cells(path, header=not (no_header or width))
-        if origin and width and cells.num_columns == width - 1:  # the target is absent, so later columns have moved up
-            cells = cells.rename_columns([str(at) for at in range(width) if str(at) != origin.target])
-        elif width and cells.num_columns != width:
+        if origin is None or not origin.n_unnamed_columns:
+            return read_named_cells(self.path, header=not self.no_header)
+        width = origin.n_unnamed_columns
+        cells = read_named_cells(self.path, header=False)
+        if cells.num_columns == width - 1:  # the target is absent, so later columns have moved up
+            return cells.rename_columns([name for name in map(str, range(width)) if name != origin.target])
+        if cells.num_columns != width:
             raise InputError(
                 f"The model's columns have no names, so it needs the same {width}, with or without the target; "
                 f"this table has {cells.num_columns}."
             )
-        names = find_columns([each.name for each in used], cells.column_names, "The table lacks the model's column")
-        categorical = {name for name, each in zip(names, used, strict=True) if each.kind == "category"}
-        markers = [*(origin.missing if origin else ()), *(missing or ())]
-        return typed_columns(cells, names, markers, categorical), verbatim_columns(cells, carried)
+        return cells

@@ -32,7 +32,7 @@ def test_flags_override_the_file_which_overrides_the_instance(jccopt):
     )
     by_file = json.loads(jccopt("solve tiny-plain --config run.toml --json").out)
     by_flag = json.loads(jccopt("solve tiny-plain --config run.toml --json --solver native --n-clusters 4").out)
-    assert [(each["solver"], len(each["coef"])) for each in (by_file, by_flag)] == [("highs", 3), ("native", 4)]
+    assert [(result["solver"], len(result["coef"])) for result in (by_file, by_flag)] == [("highs", 3), ("native", 4)]
 
 
 def test_compare(jccopt):
@@ -65,7 +65,7 @@ def test_the_export_is_a_quadratic_mip(jccopt):
 
 def test_bounds_and_solvers(jccopt):
     assert "vacuous" in jccopt("bounds --n-features 212 --n-clusters 3 --n-samples 27000").out
-    assert [each["name"] for each in json.loads(jccopt("solvers --json").out)] == list(registry.SOLVERS)
+    assert [solver["name"] for solver in json.loads(jccopt("solvers --json").out)] == list(registry.SOLVERS)
 
 
 @pytest.mark.parametrize(
@@ -131,4 +131,4 @@ def test_a_long_solve_shows_progress_and_ctrl_c_prints_the_best():
 def test_starting_loads_no_heavy_library():
     script = "import sys, jccopt.cli; jccopt.cli.run(['--help']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"pyomo", "cvxpy", "sklearn", "numba", "pandas"} & set(loaded)
+    assert not {"numpy", "matplotlib", "pyomo", "cvxpy", "sklearn", "numba", "pandas"} & set(loaded)

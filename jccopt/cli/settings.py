@@ -1,0 +1,45 @@
+"""From flags to the keywords of the library's calls."""
+
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from jccopt.core.errors import InputError
+
+
+def given(**flags: Any) -> dict[str, Any]:
+    """The flags that the user set. The library's own defaults hold for the others."""
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def check_applicable(flags: Mapping[str, Any], accepted: Collection[str], subject: str) -> None:
+    """Refuse a flag that would have no effect on `subject`."""
+    for name in flags:
+        if name not in accepted:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {subject}.")
+
+
+def solver_settings(configured: Mapping[str, Any], flagged: Mapping[str, Any]) -> dict[str, Any]:
+    """Flags win. A file's options belong to the solver that it names, so another solver does not get them."""
+    settings = {**configured, **flagged}
+    if "solver" in configured and settings["solver"].lower() != configured["solver"].lower():
+        settings.pop("options", None)
+    return settings
+
+
+def model_settings(assignments: Sequence[str] | None) -> dict[str, Any]:
+    """Each NAME=VALUE of --set."""
+    settings = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {assignment!r}.")
+        settings[name.strip().replace("-", "_")] = _toml_or_text(value)
+    return settings
+
+
+def _toml_or_text(value: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return value.strip()
