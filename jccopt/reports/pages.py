@@ -1,54 +1,67 @@
-"""What each kind of result puts on its page."""
+"""Chapters as one HTML page."""
 
 import base64
 import io
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from datetime import date
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
 from jccopt import __version__
-from jccopt.core.errors import InputError
-from jccopt.core.text import counted, listed
 from jccopt.io.files import write_text
-from jccopt.reports import plots
-from jccopt.studies.comparison import Comparison
+from jccopt.reports.chapters import Plot, chapter_of
 
-Table = Sequence[Sequence[object]]  # the header first
+if TYPE_CHECKING:
+    from jccopt.reports.chapters import Reportable
 
-
-@dataclass
-class Chapter:
-    kind: str
-    conclusion: str
-    summary: str = ""
-    figures: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # by their captions
-    tables: Mapping[str, Table] = field(default_factory=dict)
-    remarks: Sequence[str] = ()
-    settings: Mapping[str, Any] = field(default_factory=dict)
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba")  # whose versions the page records
+# A judgement, for two figures side by side.
+FIGURE_INCHES = (5.6, 3.6)
+FONT_POINTS = 9
+NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 
 
-def write_report(result: Any, path: str | Path, settings: Mapping[str, Any] | None = None) -> None:
-    """One self-contained page, without patient rows, on an evaluation, a comparison, a fitted pipeline or HSICLasso.
+def write_report(
+    result: "Reportable | Mapping[str, Reportable]", path: str | Path, settings: Mapping[str, object] | None = None
+) -> None:
+    """Write a result as one HTML page, for someone who does not have the data.
 
-    A mapping from names to such results gives each a chapter. `settings` are recorded beside the result's own.
+    The page has the conclusion, plots, tables, settings and library versions. It holds no patient rows, runs no
+    script and loads nothing from elsewhere.
+
+    Parameters
+    ----------
+    result : Evaluation, Comparison, fitted pipeline or fitted HSICLasso, or a mapping of them
+        What `evaluate` or `compare` returned, a pipeline from `make_model` that can be explained, or a selector.
+        A mapping from names to such results gives each a chapter.
+    path : str or Path
+        The file to write.
+    settings : mapping, optional
+        Names and values to record beside the result's own settings. None and False are left out.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from jccopt import compare, load_instance
+    >>> from jccopt.reports import write_report
+    >>> write_report(compare(load_instance("tiny-plain")), "comparison.html")
+    >>> Path("comparison.html").read_text("utf-8").count("<figure>")
+    2
     """
-    chapters = {
-        name: _chapter(each) for name, each in (result if isinstance(result, Mapping) else {"": result}).items()
-    }
-    recorded = {name: value for each in chapters.values() for name, value in each.settings.items()} | dict(
-        settings or {}
-    )
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn", "pandas", "numba"))
+    results = result if isinstance(result, Mapping) else {"": result}
+    chapters = {name: chapter_of(named) for name, named in results.items()}
+    recorded: dict[str, object] = {}
+    for chapter in chapters.values():
+        recorded.update(chapter.settings)
+    recorded.update(settings or {})
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     template = jinja2.Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True)
     page = template.render(
         chapters=chapters,
@@ -60,104 +73,14 @@ def write_report(result: Any, path: str | Path, settings: Mapping[str, Any] | No
     write_text(path, page)
 
 
-def _drawn(plot: Callable[..., Any]) -> str:
+def _drawn(plot: Plot) -> str:
     """As an image of its own, in which nothing can run."""
-    style: Any = {"svg.fonttype": "none", "font.size": 9}
-    with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore", category=UserWarning):  # missing glyphs
-        figure, svg = Figure((5.6, 3.6), layout="constrained"), io.BytesIO()
-        plot(ax=figure.add_subplot())
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    svg = io.BytesIO()
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "font.size": FONT_POINTS}),
+        warnings.catch_warnings(action="ignore", category=UserWarning),  # of glyphs that the browser will supply
+    ):
+        figure = Figure(FIGURE_INCHES, layout="constrained")
+        plot(figure.add_subplot())
+        figure.savefig(svg, format="svg", metadata=NO_METADATA)
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-
-
-def _chapter(result: Any) -> Chapter:
-    if isinstance(result, Comparison):
-        return _comparison(result)
-    from jccopt.models.hsic.estimator import HSICLasso
-    from jccopt.models.pipeline import RiskPipeline
-    from jccopt.studies.results import Evaluation
-
-    kinds: dict[type, Callable[[Any], Chapter]] = {Evaluation: _evaluation, RiskPipeline: _model, HSICLasso: _selection}
-    if type(result) not in kinds or (isinstance(result, RiskPipeline) and not hasattr(result, "explain")):
-        raise InputError(
-            "A report is made from an evaluation, a comparison, a model that can be explained, or HSICLasso."
-        )
-    return kinds[type(result)](result)
-
-
-def _comparison(comparison: Comparison) -> Chapter:
-    figures = {"Each step of the best start, against the optimum.": partial(plots.plot_acc_trace, comparison)}
-    figures["The optimum lies between the two lines."] = partial(plots.plot_exact_trace, comparison)
-    summary = comparison.best.outline.summary + "."
-    return Chapter(
-        "Exact against ACC",
-        comparison.conclusion,
-        summary,
-        figures,
-        {"Methods": comparison.table()},
-        comparison.remarks(),
-    )
-
-
-def _evaluation(evaluation: Any) -> Chapter:
-    figures = {
-        "Higher is better. The diagonal is chance.": partial(plots.plot_roc, evaluation),
-        "Honest risks lie on the diagonal.": partial(plots.plot_calibration, evaluation),
-        "A model helps where it is above both acting on everyone and zero.": partial(
-            plots.plot_net_benefit, evaluation
-        ),
-    }
-    return Chapter(
-        "Evaluation",
-        evaluation.conclusion,
-        evaluation.summary,
-        figures if evaluation.models else {},
-        evaluation.tables(),
-        evaluation.remarks(),
-        {"random_state": evaluation.random_state},
-    )
-
-
-def _model(model: Any) -> Chapter:
-    described, used = model.explain(), model.used_columns_
-    clusters = getattr(described, "clusters", [])
-    found = f"finds {len(clusters)} subgroups among the positives, and " if len(clusters) > 1 else ""
-    conclusion = (
-        f"The {model.name} model {found}uses {len(used):,} of {counted(model.preprocessor.n_features_in_, 'column')}."
-    )
-    figures: dict[str, Callable[..., Any]] = {
-        f"The heaviest weights of cluster {at}, and its profile."
-        if len(clusters) > 1
-        else "The heaviest weights.": partial(plots.plot_cluster, model, at)
-        for at, cluster in enumerate(clusters)
-        if cluster.weights
-    }
-    if len(getattr(described, "candidates", ())) > 1:
-        figures["Clusters count if the folds agree on them."] = partial(plots.plot_stability, model)
-    settings = model.classifier.get_params() | {"threshold": model.threshold_}
-    summary = f"Positive class: {model.pos_label_}. Columns used: {listed(used, 5) or 'none'}."
-    return Chapter(
-        "Risk model",
-        conclusion,
-        summary,
-        figures,
-        described.tables(),
-        [*described.remarks(), *model.preprocessor.report()],
-        settings,
-    )
-
-
-def _selection(selector: Any) -> Chapter:
-    names = [each["feature"] for each in selector.summary()]
-    conclusion = f"HSIC Lasso selects {len(names):,} of {counted(selector.n_features_in_, 'feature')}"
-    return Chapter(
-        "Feature selection",
-        conclusion + (f", led by {listed(names, 3)}." if names else "."),
-        (
-            "Relevance is a feature's own dependence with the target, "
-            "from 0 to 1. Its weight discounts what others say too."
-        ),
-        {"Features enter as the penalty falls.": partial(plots.plot_lasso_path, selector)},
-        {"Selected features": selector.table()},
-        settings=selector.get_params(),
-    )

@@ -1,172 +1,356 @@
-"""Each function draws on `ax`, by default pyplot's current axes, and returns it."""
+"""Plots of results. Each function draws on `ax`, by default pyplot's current axes, and returns it."""
 
-from collections.abc import Iterator
-from itertools import cycle, product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jccopt.core.text import counted, printable
+from jccopt.core.result import Progress
+from jccopt.core.text import counted
+from jccopt.reports.style import (
+    BLUE,
+    GUIDE,
+    ORANGE,
+    VERMILION,
+    ZERO_LINE,
+    line_styles,
+    plain_label,
+    titled_axes,
+    with_legend,
+)
 from jccopt.studies.comparison import METHOD_NAMES, Comparison
 
 if TYPE_CHECKING:
     from jccopt.models.hsic.estimator import HSICLasso
+    from jccopt.models.linear.explanation import LinearDescription
+    from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Evaluation
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # told apart by the colour-blind too
-GUIDE: dict[str, Any] = {"color": "#777777", "linewidth": 0.8, "linestyle": ":"}
-MOST_FEATURES, LONGEST_NAME = 10, 34
-
-
-def _axes(ax: Axes | None, title: str, x: str, y: str = "") -> Axes:
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.gca()
-    ax.set(xlabel=x, ylabel=y)
-    ax.set_title(title, loc="left")
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _styles() -> Iterator[dict[str, Any]]:
-    return ({"color": colour, "linestyle": line} for line, colour in cycle(product(("-", "--", "-."), COLOURS)))
-
-
-def _label(name: str) -> str:
-    """A user's text, which Matplotlib must neither typeset as mathematics nor leave out of a legend."""
-    text = printable(name)
-    if len(text) > LONGEST_NAME:
-        text = f"{text[: LONGEST_NAME - 13]}…{text[-12:]}"
-    return " " * text.startswith("_") + text.replace("$", r"\$")
-
-
-def _legend(ax: Axes, **placement: Any) -> Axes:
-    handles = ax.get_legend_handles_labels()[0]
-    if len(handles) > 6:
-        placement = {"loc": "upper left", "bbox_to_anchor": (1.0, 1.0)}
-    if handles:
-        ax.legend(frameon=False, fontsize="small", **placement)
-    return ax
+# These, like the margins below, are judgements of what is easy to read.
+MOST_FEATURES = 10  # that one plot names
+BAR_HEIGHT = 0.4  # of a row, which has two bars
+FEWEST_BAR_ROWS = 4  # so that one or two bars do not fill the plot
+HIGHEST_THRESHOLD = 4  # times the prevalence
 
 
 def plot_roc(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
-    ax = _axes(ax, "ROC curve", "false-alarm rate", "detection rate")
-    for (name, score), style in zip(evaluation.models.items(), _styles(), strict=False):
-        ax.plot(
-            [0, *np.linspace(0, 1, len(score.roc))],
-            [0, *score.roc],
-            label=f"{_label(name)}, AUC {score.auc:.3f}",
-            **style,
-        )
+    """Draw each model's detection rate against its false-alarm rate, to see which ranks patients best.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned.
+    ax : Axes, optional
+        Where to draw. By default pyplot's current axes.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from jccopt import evaluate
+    >>> from jccopt.datasets import make_planted
+    >>> from jccopt.reports import plot_roc
+    >>> cohort = make_planted(n_features=4)
+    >>> evaluation = evaluate(cohort.rows, cohort.outcome, "klrt", repeats=1)
+    >>> ax = plot_roc(evaluation, Figure().add_subplot())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['klrt, AUC 0.907']
+    """
+    ax = titled_axes(ax, "ROC curve", "false-alarm rate", "detection rate")
+    for (name, score), style in zip(evaluation.models.items(), line_styles(), strict=False):
+        false_alarm_rates = np.linspace(0, 1, len(score.roc))
+        label = f"{plain_label(name)}, AUC {score.auc:.3f}"
+        ax.plot([0, *false_alarm_rates], [0, *score.roc], label=label, **style)
     ax.plot([0, 1], [0, 1], **GUIDE)
-    return _legend(ax, loc="lower right")
+    return with_legend(ax, "lower right")
 
 
 def plot_calibration(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
-    ax = _axes(ax, "Calibration", "predicted risk", "observed share")
-    for (name, score), style in zip(evaluation.models.items(), _styles(), strict=False):
-        ax.plot(
-            score.calibration["risk"],
-            score.calibration["observed"],
-            marker="o",
-            markersize=3,
-            label=_label(name),
-            **style,
-        )
+    """Draw the observed share of positives against each model's predicted risk. Honest risks lie on the diagonal.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned.
+    ax : Axes, optional
+        Where to draw. By default pyplot's current axes.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from jccopt import evaluate
+    >>> from jccopt.datasets import make_planted
+    >>> from jccopt.reports import plot_calibration
+    >>> cohort = make_planted(n_features=4)
+    >>> evaluation = evaluate(cohort.rows, cohort.outcome, "klrt", repeats=1)
+    >>> ax = plot_calibration(evaluation, Figure().add_subplot())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['klrt']
+    """
+    ax = titled_axes(ax, "Calibration", "predicted risk", "observed share")
+    for (name, score), style in zip(evaluation.models.items(), line_styles(), strict=False):
+        curve = score.calibration
+        ax.plot(curve["risk"], curve["observed"], marker="o", markersize=3, label=plain_label(name), **style)
     ax.axline((0, 0), slope=1, **GUIDE)
-    return _legend(ax, loc="upper left")
+    return with_legend(ax, "upper left")
 
 
 def plot_net_benefit(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
+    """Draw each model's decision curve, to see at which thresholds acting on it helps.
+
+    Net benefit at a threshold t is the detections per patient, less t / (1 - t) times the false alarms per patient.
+    A model helps where it is above both acting on everyone and zero.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returned.
+    ax : Axes, optional
+        Where to draw. By default pyplot's current axes.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from jccopt import evaluate
+    >>> from jccopt.datasets import make_planted
+    >>> from jccopt.reports import plot_net_benefit
+    >>> cohort = make_planted(n_features=4)
+    >>> evaluation = evaluate(cohort.rows, cohort.outcome, "klrt", repeats=1)
+    >>> ax = plot_net_benefit(evaluation, Figure().add_subplot())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['klrt', 'acting on everyone']
+    """
     from jccopt.validation.measures import THRESHOLDS
 
-    ax, share = _axes(ax, "Net benefit", "risk at which one acts", "net detections per patient"), evaluation.prevalence
-    for (name, score), style in zip(evaluation.models.items(), _styles(), strict=False):
-        ax.plot(THRESHOLDS, score.net_benefit, label=_label(name), **style)
-    ax.plot(THRESHOLDS, share - (1 - share) * THRESHOLDS / (1 - THRESHOLDS), label="acting on everyone", **GUIDE)
-    ax.axhline(0, color="black", linewidth=0.6)
-    ax.set(ylim=(-0.15 * share, 1.05 * share), xlim=(0, min(1.0, 4 * share)))
-    return _legend(ax, loc="upper right")
+    ax = titled_axes(ax, "Net benefit", "risk at which one acts", "net detections per patient")
+    for (name, score), style in zip(evaluation.models.items(), line_styles(), strict=False):
+        ax.plot(THRESHOLDS, score.net_benefit, label=plain_label(name), **style)
+    prevalence = evaluation.prevalence  # the net benefit of a perfect model
+    acting_on_everyone = prevalence - (1 - prevalence) * THRESHOLDS / (1 - THRESHOLDS)
+    ax.plot(THRESHOLDS, acting_on_everyone, label="acting on everyone", **GUIDE)
+    ax.axhline(0, **ZERO_LINE)
+    ax.set_ylim(-0.15 * prevalence, 1.05 * prevalence)
+    ax.set_xlim(0, min(1.0, HIGHEST_THRESHOLD * prevalence))
+    return with_legend(ax, "upper right")
 
 
-def plot_cluster(model: Any, cluster: int = 0, ax: Axes | None = None) -> Axes:
-    """The cluster's heaviest weights, beside how far its patients are from the negatives."""
-    clusters = model.explain().clusters
-    weights, title = clusters[cluster].weights[:MOST_FEATURES], f"Cluster {cluster}: " * (len(clusters) > 1)
-    ax, rows = (
-        _axes(ax, title + counted(clusters[cluster].size, "positive"), "in standard deviations"),
-        np.arange(len(weights)),
-    )
-    ax.barh(rows - 0.2, [each.standardised for each in weights], 0.4, color=COLOURS[0], label="weight")
-    if weights and weights[0].difference is not None:
-        ax.barh(
-            rows + 0.2,
-            [each.difference for each in weights],
-            0.4,
-            color=COLOURS[4],
-            label="distance from the negatives",
-        )
-    ax.set_yticks(rows, [_label(each.feature) for each in weights])
-    ax.set_ylim(max(len(weights), 4) + 0.9, -0.6)
-    ax.axvline(0, color="black", linewidth=0.6)
-    return _legend(ax, loc="lower right")
+def plot_cluster(model: "RiskPipeline", cluster: int = 0, ax: Axes | None = None) -> Axes:
+    """Draw a cluster's heaviest weights, beside how far its patients are from the negatives.
+
+    Both are in standard deviations. The distances are left out for a cluster so small that they would describe
+    individuals.
+
+    Parameters
+    ----------
+    model : RiskPipeline
+        A fitted linear model from `make_model`, such as `jcc`, `slsvm` or `logistic`.
+    cluster : int, default 0
+        Which cluster, counting from 0.
+    ax : Axes, optional
+        Where to draw. By default pyplot's current axes.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from jccopt import make_model
+    >>> from jccopt.datasets import make_planted
+    >>> from jccopt.reports import plot_cluster
+    >>> cohort = make_planted(n_features=4)
+    >>> model = make_model("logistic").fit(cohort.rows, cohort.outcome)
+    >>> ax = plot_cluster(model, ax=Figure().add_subplot())
+    >>> ax.get_title("left"), len(ax.get_yticks())
+    ('40 positives', 4)
+    """
+    description: LinearDescription = model.explain()
+    shown = description.clusters[cluster]
+    title = counted(shown.size, "positive")
+    if len(description.clusters) > 1:
+        title = f"Cluster {cluster}: {title}"
+    ax = titled_axes(ax, title, "in standard deviations")
+
+    weights = shown.weights[:MOST_FEATURES]
+    rows = np.arange(len(weights))
+    ax.barh(rows - BAR_HEIGHT / 2, [weight.standardised for weight in weights], BAR_HEIGHT, color=BLUE, label="weight")
+    distances = [weight.difference for weight in weights if weight.difference is not None]  # all or none
+    if distances:
+        ax.barh(rows + BAR_HEIGHT / 2, distances, BAR_HEIGHT, color=ORANGE, label="distance from the negatives")
+    ax.set_yticks(rows, [plain_label(weight.feature) for weight in weights])
+    ax.set_ylim(max(len(weights), FEWEST_BAR_ROWS) + 0.9, -0.6)  # the heaviest on top, and room for the legend below
+    ax.axvline(0, **ZERO_LINE)
+    return with_legend(ax, "lower right")
 
 
-def plot_stability(model: Any, ax: Axes | None = None) -> Axes:
-    ax, tried = _axes(ax, "Choosing the clusters", "clusters"), model.explain()
-    counts = [each.n_clusters for each in tried.candidates]
-    ax.plot(
-        counts,
-        [each.stability for each in tried.candidates],
-        "o-",
-        color=COLOURS[0],
-        label="stability (adjusted Rand index)",
-    )
-    ax.plot(counts, [each.auc for each in tried.candidates], "s--", color=COLOURS[1], label="held-out AUC")
-    ax.axvline(len(tried.clusters), label="chosen", **GUIDE)
-    ax.set(xticks=counts, ylim=(0, 1.05))
-    return _legend(ax, loc="lower left")
+def plot_stability(model: "RiskPipeline", ax: Axes | None = None) -> Axes:
+    """Draw the held-out AUC and the folds' agreement for each number of clusters that tuning tried.
+
+    Parameters
+    ----------
+    model : RiskPipeline
+        A fitted `jcc` model from `make_model`, which chose among several numbers of clusters.
+    ax : Axes, optional
+        Where to draw. By default pyplot's current axes.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from jccopt import make_model
+    >>> from jccopt.datasets import make_planted
+    >>> from jccopt.reports import plot_stability
+    >>> cohort = make_planted(n_features=4)
+    >>> model = make_model("jcc", n_clusters=[1, 2]).fit(cohort.rows, cohort.outcome)
+    >>> plot_stability(model, Figure().add_subplot()).get_xticks().tolist()
+    [1, 2]
+    """
+    description: LinearDescription = model.explain()
+    n_clusters = [candidate.n_clusters for candidate in description.candidates]
+    stabilities = [candidate.stability for candidate in description.candidates]
+    aucs = [candidate.auc for candidate in description.candidates]
+    ax = titled_axes(ax, "Choosing the clusters", "clusters")
+    ax.plot(n_clusters, stabilities, "o-", color=BLUE, label="stability (adjusted Rand index)")
+    ax.plot(n_clusters, aucs, "s--", color=VERMILION, label="held-out AUC")
+    ax.axvline(len(description.clusters), label="chosen", **GUIDE)
+    ax.set(xticks=n_clusters, ylim=(0, 1.05))
+    return with_legend(ax, "lower left")
 
 
 def plot_acc_trace(comparison: Comparison, ax: Axes | None = None) -> Axes:
-    ax, (lower, upper) = _axes(ax, "ACC's best start", "step", "objective"), comparison.bracket
+    """Draw the objective at each step of ACC's best start, against the optimum or the range in which it lies.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        What `compare` returned.
+    ax : Axes, optional
+        Where to draw. By default pyplot's current axes.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from jccopt import compare, load_instance
+    >>> from jccopt.reports import plot_acc_trace
+    >>> comparison = compare(load_instance("tiny-plain"))
+    >>> ax = plot_acc_trace(comparison, Figure().add_subplot())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['improved ACC', 'published ACC', 'optimum']
+    """
+    ax = titled_axes(ax, "ACC's best start", "step", "objective")
     searches = {method: result for method, result in comparison.results.items() if method != "exact"}
-    for (method, result), style in zip(searches.items(), _styles(), strict=False):
-        remark = ", without cohesion" * bool(method == "acc-paper" and result.outline.settings["cohesion"])
-        ax.plot(
-            [each.objective or np.nan for each in result.trace],
-            marker="o",
-            markersize=4,
-            label=METHOD_NAMES[method] + remark,
-            **style,
-        )
+    for (method, result), style in zip(searches.items(), line_styles(), strict=False):
+        label = METHOD_NAMES[method]
+        if method == "acc-paper" and result.outline.settings["cohesion"]:
+            label += ", without cohesion"
+        objectives = [step.objective or np.nan for step in result.trace]
+        ax.plot(objectives, marker="o", markersize=4, label=label, **style)
+    lower, upper = comparison.bracket
     if comparison.is_proved:
         ax.axhline(upper, label="optimum", **GUIDE)
     else:
         ax.axhspan(lower, upper, color="#dddddd", label="where the optimum lies")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    return _legend(ax)
+    return with_legend(ax)
 
 
 def plot_exact_trace(comparison: Comparison, ax: Axes | None = None) -> Axes:
-    ax, result = _axes(ax, "The exact search", "seconds", "objective"), comparison.results["exact"]
-    points = np.array([(0.0, None, 0.0), *result.trace, (result.seconds, result.objective, result.lower_bound)], float)
-    for column, name in ((1, "incumbent"), (2, "proved bound")):
-        ax.step(points[:, 0], points[:, column], where="post", marker=".", color=COLOURS[column - 1], label=name)
+    """Draw the exact search's best objective and proved bound over time. The optimum lies between them.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        What `compare` returned.
+    ax : Axes, optional
+        Where to draw. By default pyplot's current axes.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from jccopt import compare, load_instance
+    >>> from jccopt.reports import plot_exact_trace
+    >>> comparison = compare(load_instance("tiny-plain"))
+    >>> ax = plot_exact_trace(comparison, Figure().add_subplot())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['incumbent', 'proved bound']
+    """
+    result = comparison.results["exact"]
+    start = Progress(seconds=0.0, objective=None, lower_bound=0.0)
+    end = Progress(result.seconds, result.objective, result.lower_bound)
+    seconds, incumbents, bounds = np.array([start, *result.trace, end], float).T  # None becomes NaN, a gap in the line
+    ax = titled_axes(ax, "The exact search", "seconds", "objective")
+    ax.step(seconds, incumbents, where="post", marker=".", color=BLUE, label="incumbent")
+    ax.step(seconds, bounds, where="post", marker=".", color=VERMILION, label="proved bound")
     ax.set(xlim=(0, None), ylim=(0, None))
-    ax.xaxis.set_major_locator(MaxNLocator(5))
-    return _legend(ax, loc="lower right")
+    ax.xaxis.set_major_locator(MaxNLocator(nbins=5))
+    return with_legend(ax, "lower right")
 
 
 def plot_lasso_path(selector: "HSICLasso", ax: Axes | None = None) -> Axes:
-    ax = _axes(ax, "The lasso's path", "penalty", "weight")
-    named = dict(zip(selector.ranking_[:MOST_FEATURES].tolist(), selector.summary(), strict=False))
-    for (feature, chosen), style in zip(named.items(), _styles(), strict=False):
-        ax.plot(selector.path_penalties_, selector.path_weights_[:, feature], label=_label(chosen["feature"]), **style)
-    for feature in set(np.flatnonzero(selector.path_weights_.any(axis=0))) - named.keys():
-        ax.plot(selector.path_penalties_, selector.path_weights_[:, feature], color="#bbbbbb", linewidth=0.7)
+    """Draw each feature's weight as the penalty falls. The ten heaviest are named, and the others are grey.
+
+    Parameters
+    ----------
+    selector : HSICLasso
+        A fitted selector.
+    ax : Axes, optional
+        Where to draw. By default pyplot's current axes.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from jccopt import HSICLasso
+    >>> from jccopt.datasets import make_planted
+    >>> from jccopt.reports import plot_lasso_path
+    >>> cohort = make_planted(n_clusters=1)
+    >>> selector = HSICLasso(2).fit(cohort.rows, cohort.outcome)
+    >>> ax = plot_lasso_path(selector, Figure().add_subplot())
+    >>> sorted(text.get_text() for text in ax.get_legend().get_texts())
+    ['x0', 'x1']
+    """
+    ax = titled_axes(ax, "The lasso's path", "penalty", "weight")
+    penalties = selector.path_penalties_
+    weights = selector.path_weights_
+    named = selector.ranking_[:MOST_FEATURES].tolist()
+    for feature, chosen, style in zip(named, selector.summary(), line_styles(), strict=False):
+        ax.plot(penalties, weights[:, feature], label=plain_label(chosen["feature"]), **style)
+    for feature in np.setdiff1d(np.flatnonzero(weights.any(axis=0)), named):
+        ax.plot(penalties, weights[:, feature], color="#bbbbbb", linewidth=0.7)
     ax.invert_xaxis()
-    return _legend(ax, loc="upper left")
+    return with_legend(ax, "upper left")

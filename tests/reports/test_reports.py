@@ -34,7 +34,7 @@ def test_a_report_is_self_contained_inert_and_anonymous(jccopt, command, n_figur
     assert not re.search(r"<script|<img src=x|https?:|Person\d", page)
     assert re.search(r"<h1>[A-Za-z].+\.</h1>", page)
     assert "scikit-learn 1." in page
-    images = [ElementTree.fromstring(base64.b64decode(each)) for each in re.findall(r'base64,([^"]+)"', page)]
+    images = [ElementTree.fromstring(base64.b64decode(svg)) for svg in re.findall(r'base64,([^"]+)"', page)]
     assert len(images) == n_figures
     if command.startswith("select"):
         assert "&lt;script&gt;" in page
@@ -53,3 +53,15 @@ def test_plots_draw_the_results_on_the_given_axes():
 
 def test_a_report_cannot_replace_a_table(jccopt):
     assert jccopt("compare tiny-plain --report patients.csv").refused(".html")
+
+
+def test_a_report_records_the_flags_that_were_given_without_folders(jccopt):
+    table, y = clinic()
+    Path("private").mkdir()
+    table.assign(died=y).to_csv("private/t.csv", index=False)
+    jccopt("fit private/t.csv --target died --model klrt --drop ward --drop age -o m.json --report r.html")
+    page = Path("r.html").read_text()
+    recorded = dict(re.findall(r"<td>(.*?)</td><td>(.*?)</td>", page.partition("<footer>")[2]))
+    assert recorded.items() >= {"table": "t.csv", "target": "died", "drop": "ward, age"}.items()
+    assert not recorded.keys() & {"keep", "no_header", "output", "report"}
+    assert "private" not in page

@@ -1,0 +1,144 @@
+"""What each kind of result puts on its page."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
+
+from matplotlib.axes import Axes
+
+from jccopt.core.errors import InputError
+from jccopt.core.text import Summary, counted, listed
+from jccopt.reports import plots
+from jccopt.studies.comparison import Comparison
+
+if TYPE_CHECKING:
+    from jccopt.models.hsic.estimator import HSICLasso
+    from jccopt.models.linear.explanation import LinearDescription
+    from jccopt.models.pipeline import RiskPipeline
+    from jccopt.studies.results import Evaluation
+
+    Reportable: TypeAlias = Evaluation | Comparison | RiskPipeline | HSICLasso
+
+Plot = Callable[[Axes], Axes]
+Table = Sequence[Sequence[object]]  # the header first
+
+# How many names a sentence lists before "and 7 more"; a judgement of what reads well.
+LISTED_COLUMNS = 5
+LISTED_FEATURES = 3
+
+
+@dataclass(frozen=True)
+class Chapter:
+    kind: str
+    conclusion: str
+    summary: str
+    figures: Mapping[str, Plot]  # by their captions
+    tables: Mapping[str, Table]  # by their titles
+    remarks: Sequence[str] = ()
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+
+def chapter_of(result: "Reportable") -> Chapter:
+    if isinstance(result, Comparison):
+        return _comparison(result)
+    # These load scikit-learn, which a comparison does without.
+    from jccopt.models.hsic.estimator import HSICLasso
+    from jccopt.models.pipeline import RiskPipeline
+    from jccopt.studies.results import Evaluation
+
+    if isinstance(result, Evaluation):
+        return _evaluation(result)
+    if isinstance(result, HSICLasso):
+        return _selection(result)
+    if isinstance(result, RiskPipeline) and _can_be_explained(result):
+        return _model(result)
+    raise InputError("A report is made from an evaluation, a comparison, a model that can be explained, or HSICLasso.")
+
+
+def _can_be_explained(model: "RiskPipeline") -> bool:
+    from jccopt.models.registry import RECIPES
+
+    return model.name in RECIPES and RECIPES[model.name].fitted is not None
+
+
+def _comparison(comparison: Comparison) -> Chapter:
+    return Chapter(
+        kind="Exact against ACC",
+        conclusion=comparison.conclusion,
+        summary=f"{comparison.best.outline.summary}.",
+        figures={
+            "Each step of the best start, against the optimum.": partial(plots.plot_acc_trace, comparison),
+            "The optimum lies between the two lines.": partial(plots.plot_exact_trace, comparison),
+        },
+        tables={"Methods": comparison.table()},
+        remarks=comparison.remarks(),
+    )
+
+
+def _evaluation(evaluation: "Evaluation") -> Chapter:
+    drawings = {
+        "Higher is better. The diagonal is chance.": plots.plot_roc,
+        "Honest risks lie on the diagonal.": plots.plot_calibration,
+        "A model helps where it is above both acting on everyone and zero.": plots.plot_net_benefit,
+    }
+    figures = {caption: partial(draw, evaluation) for caption, draw in drawings.items()}
+    return Chapter(
+        kind="Evaluation",
+        conclusion=evaluation.conclusion,
+        summary=evaluation.summary,
+        figures=figures if evaluation.models else {},
+        tables=evaluation.tables(),
+        remarks=evaluation.remarks(),
+        settings={"random_state": evaluation.random_state},
+    )
+
+
+def _model(model: "RiskPipeline") -> Chapter:
+    from jccopt.models.linear.explanation import LinearDescription
+
+    description: Summary = model.explain()
+    used = model.used_columns_
+    finding = f"uses {len(used):,} of {counted(model.preprocessor.n_features_in_, 'column')}"
+    figures = {}
+    if isinstance(description, LinearDescription):
+        figures = _linear_figures(model, description)
+        if len(description.clusters) > 1:
+            finding = f"finds {len(description.clusters)} subgroups among the positives, and {finding}"
+    return Chapter(
+        kind="Risk model",
+        conclusion=f"The {model.name} model {finding}.",
+        summary=f"Positive class: {model.pos_label_}. Columns used: {listed(used, LISTED_COLUMNS) or 'none'}.",
+        figures=figures,
+        tables=description.tables(),
+        remarks=[*description.remarks(), *model.preprocessor.report()],
+        settings=model.classifier.get_params() | {"threshold": model.threshold_},
+    )
+
+
+def _linear_figures(model: "RiskPipeline", description: "LinearDescription") -> dict[str, Plot]:
+    figures: dict[str, Plot] = {}
+    is_clustered = len(description.clusters) > 1
+    for number, cluster in enumerate(description.clusters):
+        if cluster.weights:
+            whose = f" of cluster {number}, and its profile" if is_clustered else ""
+            figures[f"The heaviest weights{whose}."] = partial(plots.plot_cluster, model, number)
+    if len(description.candidates) > 1:
+        figures["Clusters count if the folds agree on them."] = partial(plots.plot_stability, model)
+    return figures
+
+
+def _selection(selector: "HSICLasso") -> Chapter:
+    names = [chosen["feature"] for chosen in selector.summary()]
+    leaders = f", led by {listed(names, LISTED_FEATURES)}" if names else ""
+    return Chapter(
+        kind="Feature selection",
+        conclusion=f"HSIC Lasso selects {len(names):,} of {counted(selector.n_features_in_, 'feature')}{leaders}.",
+        summary=(
+            "Relevance is a feature's own dependence with the target, from 0 to 1. "
+            "Its weight discounts what others say too."
+        ),
+        figures={"Features enter as the penalty falls.": partial(plots.plot_lasso_path, selector)},
+        tables={"Selected features": selector.table()},
+        settings=selector.get_params(),
+    )
