@@ -16,5 +16,19 @@ GENERATORS: dict[str, Callable[..., Cohort | Table]] = {
 
 
 def bundled_instances() -> dict[str, Path]:
-    """The instances that ship with the package, by name."""
+    """List the instances that ship with the package, by name.
+
+    `load_instance` and the command line take these names in place of a file.
+
+    Returns
+    -------
+    dict of str to Path
+        Each instance's file.
+
+    Examples
+    --------
+    >>> from jccopt.datasets import bundled_instances
+    >>> list(bundled_instances())
+    ['small-40x60-l2', 'small-wdbc-third', 'small-wine', 'tiny-plain']
+    """
     return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.json"))}
