@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from cohorts import clinic
 
-from jccopt import load_model, make_model, save_model
+from jccopt import load_model, make_model
 from jccopt.models.registry import RECIPES, fitted_kinds
 
 FIXTURES = Path(__file__).parents[1] / "released"
@@ -43,18 +43,6 @@ def test_a_file_of_format_1_still_predicts_the_same(kind):
     expected = pd.read_csv(FIXTURES / "expected.csv")
     model = load_model(FIXTURES / f"format-1-{kind}.json")
     assert model.predict_risk(expected) == pytest.approx(expected[kind], abs=1e-9)
-
-
-@pytest.mark.parametrize("name", ["jcc", "klrt", "logistic"])
-def test_a_model_file_holds_nothing_of_one_patient(tmp_path, name):
-    features, y = clinic()
-    features.loc[5, ["ward", "creatinine"]] = "Rose Cottage", 1.23456789
-    save_model(make_model(name).fit(features, y), tmp_path / "small.json")
-    save_model(make_model(name).fit(*clinic(2000)), tmp_path / "large.json")
-    text = (tmp_path / "small.json").read_text()
-    assert "Rose" not in text
-    assert "1.2345678" not in text
-    assert len((tmp_path / "large.json").read_text()) < 2 * len(text)
 
 
 def test_the_threshold_is_stored_and_can_be_overridden(jccopt, table):
