@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import zipfile
 
 import numpy as np
@@ -49,6 +51,10 @@ def assert_expected(table):
         CLEAN.replace("61", "\n,,,\n  \n61") + "\n\n",
         "Cohort of 2020\n\n" + CLEAN,
         "Cohort,,,\nExported,today,,\n,,,\n" + CLEAN,
+        CLEAN.replace("1070.5", '  "1,070.5"'),
+        CLEAN.replace("no\n47", "no,,\n47").replace("yes", "yes,"),
+        CLEAN.replace("died", "died,").replace("no\n47", "no,\n47"),
+        '"Cohort\nof 2020"\n' + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
 )
@@ -69,6 +75,31 @@ def test_every_format(tmp_path):
         read_table(tmp_path / "a.zip")
 
 
+@pytest.mark.parametrize(
+    ("suffix", "codec", "padding"), [("gz", gzip, 512), ("GZ", gzip, 0), ("bz2", bz2, 512), ("xz", lzma, 0)]
+)
+def test_a_compressed_file_may_be_padded_but_not_cut(tmp_path, suffix, codec, padding):
+    path = tmp_path / f"a.csv.{suffix}"
+    packed = codec.compress(CLEAN.encode())
+    for content in (packed, packed + bytes(padding)):
+        path.write_bytes(content)
+        assert_expected(read_table(path))
+    path.write_bytes(packed[:-5])
+    with pytest.raises(InputError, match="compressed file cannot be opened"):
+        read_table(path)
+
+
+def test_quoted_cells_keep_their_separators_quotes_and_line_breaks(read):
+    table = read('a,b\n"x, ""y""",5" disc\n"two\nlines", "p,q",\n')
+    assert table.to_dict("list") == {"a": ['x, "y"', "two\nlines"], "b": ['5" disc', "p,q"]}
+
+
+def test_a_quote_left_open_does_not_swallow_the_rows_below(read):
+    rows = "50,1.5,High,no\n" * 10_000
+    with pytest.raises(InputError, match="quote left open"):
+        read(CLEAN + rows + '50,1.5,High,"no\n' + rows)
+
+
 def test_flags(read):
     assert read(CLEAN.split("\n", 1)[1], header=False).columns.tolist() == ["0", "1", "2", "3"]
     assert read(CLEAN, missing=["61", "high"]).isna().sum().tolist() == [1, 1, 1, 0]
@@ -84,6 +115,8 @@ def test_flags(read):
     [
         ("", "empty"),
         ("age,dose,died\n", "no rows"),
+        ("Cohort\nage,dose,died", "no rows"),
+        ("Cohort\n\n" + CLEAN + "\n1,2,3,4,5\n50,1\n", "row 8 of the file has 5 fields"),
         (CLEAN + "50,1\n", "row 5 of the file has 2 fields"),
         (CLEAN.replace("61", "about 61"), "data row 2 has 'about 61'"),
         (CLEAN.replace("1070.5", '"1,070"').replace("80.25", "80"), "thousands or decimals"),

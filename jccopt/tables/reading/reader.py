@@ -23,15 +23,46 @@ def read_table(
     drop: Collection[str] = (),
     categorical: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Read CSV, TSV (also compressed), Parquet or xlsx into columns of floats and of text.
+    """Read a table file as people save them, into columns of floats and of text.
 
-    `missing` adds markers of a missing value, `categorical` names columns of codes to read as categories, and `drop`
-    leaves columns unread. Without a `header`, columns are named 0, 1, 2 and so on.
+    The separator is found from the first rows. Titles above the header and blank rows are skipped. Decimal
+    commas, thousands marks and a unit that all cells carry are understood. What is doubtful, such as ragged
+    rows or a word among measurements, raises an `InputError` that names the cause.
+
+    Parameters
+    ----------
+    path : str or Path
+        A Parquet or xlsx file, or CSV or TSV in UTF-8, which may be compressed as .gz, .bz2, .xz or .zip.
+        Name one of several members as `archive.zip/member.csv`.
+    header : bool, default True
+        Whether the first row names the columns. If not, they are named "0", "1", "2" and so on.
+    missing : list of str
+        Markers of a missing value, beside the empty cell, ?, ., NA, N/A, #N/A, <NA>, NaN and null.
+    drop : list of str
+        Columns to leave unread. Names are matched whatever their letter case.
+    categorical : list of str
+        Columns of codes, to read as categories even if they look like numbers.
+
+    Returns
+    -------
+    DataFrame
+        The rows in the file's order. A missing value is NaN in every kind of column.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from jccopt import read_table
+    >>> _ = Path("ward.csv").write_text("age;dose;smoker\\n54;2,5 mg;yes\\n?;10 mg;no\\n")
+    >>> read_table("ward.csv")
+        age  dose smoker
+    0  54.0   2.5    yes
+    1   NaN  10.0     no
     """
     with reading(path):
         cells = read_named_cells(Path(path), header)
         names = cells.column_names
-        dropped, as_text = set(find_columns(drop, names)), set(find_columns(categorical, names))
+        dropped = set(find_columns(drop, names))
+        as_text = set(find_columns(categorical, names))
         return typed_columns(cells, [name for name in names if name not in dropped], missing, as_text)
 
 
@@ -52,26 +83,28 @@ def typed_columns(
 def verbatim_columns(cells: pa.Table, names: Sequence[str]) -> pd.DataFrame:
     """Columns as they are written, so that an identifier keeps its leading zeros."""
     found = find_columns(names, cells.column_names)
-    trimmed = (
-        pc.utf8_trim_whitespace(each) if each.type in (pa.string(), pa.large_string()) else each
-        for each in cells.select(found).columns
-    )
-    return pd.DataFrame(
-        {name: each.to_pandas(types_mapper=pd.ArrowDtype) for name, each in zip(found, trimmed, strict=True)}
-    )
+    return pd.DataFrame({name: _trimmed(cells[name]).to_pandas(types_mapper=pd.ArrowDtype) for name in found})
+
+
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim_whitespace(column) if column.type in (pa.string(), pa.large_string()) else column
 
 
 def _named(cells: pa.Table) -> pa.Table:
     """Name the columns that have values but no name, and drop those with neither."""
-    kept, names = [], {}
-    for position, name in enumerate(cells.column_names):
-        if name or any(str(each).strip() for each in cells.column(position).unique().drop_null().to_pylist()):
-            name = name or f"unnamed {position}"
-            if name in names:
-                raise InputError(f"Two columns are named {name!r}; rename one.")
-            kept.append(position)
-            names[name] = position
-    return cells.select(kept).rename_columns(list(names))
+    positions: dict[str, int] = {}
+    for position, written_name in enumerate(cells.column_names):
+        if not written_name and not _has_values(cells.column(position)):
+            continue
+        name = written_name or f"unnamed {position}"
+        if name in positions:
+            raise InputError(f"Two columns are named {name!r}; rename one.")
+        positions[name] = position
+    return cells.select(list(positions.values())).rename_columns(list(positions))
+
+
+def _has_values(column: pa.ChunkedArray) -> bool:
+    return any(str(value).strip() for value in column.unique().drop_null().to_pylist())
 
 
 def _refuse_total_row(cells: pa.Table) -> None:
