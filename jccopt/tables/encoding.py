@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,10 @@ from jccopt.tables.labels import find_columns
 from jccopt.tables.sources import FeatureSources
 
 OUTPUTS = ("numbers", "columns", "filled columns")
-MOST_CELLS = 1_000_000_000
+MOST_CELLS = 1_000_000_000  # 8 GB of floats
+# A judgement of how many columns a message can name. Those left out matter most, so more of them are shown.
+MOST_SHOWN = 12
+MOST_DROPPED_SHOWN = 50
 _is_quiet = ContextVar("is_quiet", default=False)
 
 
@@ -33,6 +36,40 @@ def quietly() -> Iterator[None]:
         yield
     finally:
         _is_quiet.reset(token)
+
+
+class ColumnValues(NamedTuple):
+    """A column of new rows, with how many of them hold what training had not seen."""
+
+    column: NumberColumn | CategoryColumn
+    values: np.ndarray  # numbers, or positions among the categories
+    n_unnamed: int
+    n_new_gaps: int
+
+    @classmethod
+    def read(cls, column: NumberColumn | CategoryColumn, cells: pd.Series) -> Self:
+        if isinstance(column, NumberColumn):
+            numbers = column.values(cells)
+            n_new_gaps = 0 if column.n_missing else int(np.count_nonzero(np.isnan(numbers)))
+            return cls(column, numbers, 0, n_new_gaps)
+        positions, n_unnamed = column.values(cells)
+        may_have_had_gaps = MISSING in column.categories or column.n_pooled
+        return cls(column, positions, n_unnamed, 0 if may_have_had_gaps else cells.isna().sum())
+
+    def with_gaps(self) -> np.ndarray | pd.Categorical:
+        if isinstance(self.column, NumberColumn):
+            return self.values
+        categories = pd.Categorical.from_codes(self.values, pd.Index(self.column.categories, object))
+        return categories.remove_categories(MISSING) if MISSING in self.column.categories else categories
+
+    def filled(self) -> np.ndarray | pd.Categorical:
+        """A gap gets the median, and an unknown category the commonest."""
+        if isinstance(self.column, CategoryColumn):
+            return pd.Categorical.from_codes(np.maximum(self.values, 0), pd.Index(self.column.categories, object))
+        is_missing = np.isnan(self.values)
+        if not self.column.varies:
+            return is_missing
+        return np.where(is_missing, self.column.median, self.values) if is_missing.any() else self.values
 
 
 @dataclass(frozen=True)
@@ -55,10 +92,16 @@ class TableEncoding:
 
     def encode(self, table: pd.DataFrame) -> pd.DataFrame:
         """The features of new rows. What training had not seen is counted aloud."""
-        features, surprises = self._encoded(table)
-        for surprise, counts in surprises.items():
-            if counts and not _is_quiet.get():
-                logging.getLogger("jccopt").warning(f"Rows with {surprise}: {listed(counts, 12)}.")
+        parts = [ColumnValues.read(column, table[name]) for column, name in self._found_in(table)]
+        if self.output == "numbers":
+            features = self._numbers(parts, table.index)
+        else:
+            fills = self.output == "filled columns"
+            columns = {part.column.name: part.filled() if fills else part.with_gaps() for part in parts}
+            features = pd.DataFrame(columns, index=table.index, copy=False)
+        if not _is_quiet.get():
+            _warn("a category unseen or rare in training", {part.column.name: part.n_unnamed for part in parts})
+            _warn("a gap where training had none", {part.column.name: part.n_new_gaps for part in parts})
         return features
 
     @property
@@ -67,7 +110,7 @@ class TableEncoding:
 
     @property
     def identifiers(self) -> list[str]:
-        return [each.name for each in self.columns if isinstance(each, DroppedColumn) and each.reason == IDENTIFIER]
+        return self._dropped_by_reason().get(IDENTIFIER, [])
 
     @cached_property
     def sources(self) -> FeatureSources:
@@ -85,77 +128,65 @@ class TableEncoding:
                 column_of[feature] = column.name
         return FeatureSources(list(column_of), list(column_of.values()), table_columns)
 
-    def _encoded(self, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-        """The features, and the counts of what training had not seen."""
-        columns, values, unnamed, gaps = self.used_columns, list[Any](), [], []
-        for column, name in zip(columns, self._found_in(table), strict=True):
-            if isinstance(column, NumberColumn):
-                values.append(column.values(table[name]))
-                n_new_gaps = 0 if column.n_missing else np.count_nonzero(np.isnan(values[-1]))
-            else:
-                positions, n_unnamed = column.values(table[name])
-                values.append(positions)
-                unnamed += [f"{n_unnamed:,} in {column.name!r}"] if n_unnamed else []
-                n_new_gaps = 0 if MISSING in column.categories or column.n_pooled else table[name].isna().sum()
-            gaps += [f"{n_new_gaps:,} in {column.name!r}"] if n_new_gaps else []
-        if self.output == "numbers":
-            features = self._numbers(table, values)
-        else:
-            fills = self.output == "filled columns"
-            plain = {each.name: _plain(each, value, fills) for each, value in zip(columns, values, strict=True)}
-            features = pd.DataFrame(plain, index=table.index, copy=False)
-        return features, {"a category unseen or rare in training": unnamed, "a gap where training had none": gaps}
-
     def filled(self, X: Any) -> dict[str, np.ndarray]:
         """For each column of numbers, the rows in which it is missing."""
         table = as_frame(X)
-        pairs = zip(self.used_columns, self._found_in(table), strict=True)
-        return {each.name: np.isnan(each.values(table[name])) for each, name in pairs if isinstance(each, NumberColumn)}
-
-    def _numbers(self, table: pd.DataFrame, values: list[Any]) -> pd.DataFrame:
-        columns, sources = self.used_columns, self.sources.features
-        if len(table) * len(sources) > MOST_CELLS:
-            raise InputError(
-                f"{len(table):,} rows of {len(sources):,} features are over the limit of {MOST_CELLS:,} values; "
-                "drop text columns with many categories, or use fewer rows."
-            )
-        block, start = np.empty((len(table), len(sources)), order="F"), 0
-        for column, value in zip(columns, values, strict=True):
-            column.encode(value, block[:, start : start + len(column.features)])
-            start += len(column.features)
-        return pd.DataFrame(block, index=table.index, columns=pd.Index(sources, object), copy=False)
-
-    def _found_in(self, table: pd.DataFrame) -> list[str]:
-        names = [column.name for column in self.used_columns]
-        return find_columns(names, list(table.columns), lacking="The table lacks the model's column")
+        return {
+            column.name: np.isnan(column.values(table[name]))
+            for column, name in self._found_in(table)
+            if isinstance(column, NumberColumn)
+        }
 
     def report(self) -> list[str]:
         """What was done to the training table, in sentences."""
+        numbers = [column for column in self.columns if isinstance(column, NumberColumn)]
+        categories = [column for column in self.columns if isinstance(column, CategoryColumn)]
+        pooled = [f"{column.name} ({column.n_pooled:,})" for column in categories if column.n_pooled]
+        with_gaps = [f"{column.name} ({column.n_missing:,})" for column in numbers if column.n_missing]
+        gap_step = "Kept gaps as a value in" if self.output == "columns" else "Filled gaps with the median in"
+        steps = {
+            "Read as categories": [column.name for column in categories],
+            "Pooled rare categories in": pooled,
+            gap_step: with_gaps,
+        }
+        dropped = self._dropped_by_reason()
+        lines = [f"Left out {listed(names, MOST_DROPPED_SHOWN)}: {reason}." for reason, names in dropped.items()]
+        return lines + [f"{step}: {listed(names, MOST_SHOWN)}." for step, names in steps.items() if names]
+
+    def _dropped_by_reason(self) -> dict[str, list[str]]:
         dropped: dict[str, list[str]] = {}
         for column in self.columns:
             if isinstance(column, DroppedColumn):
                 dropped.setdefault(column.reason, []).append(column.name)
-        numbers = [each for each in self.columns if isinstance(each, NumberColumn)]
-        categories = [each for each in self.columns if isinstance(each, CategoryColumn)]
-        gaps = "Kept gaps as a value in" if self.output == "columns" else "Filled gaps with the median in"
-        done = {
-            "Read as categories": [each.name for each in categories],
-            "Pooled rare categories in": [f"{each.name} ({each.n_pooled:,})" for each in categories if each.n_pooled],
-            gaps: [f"{each.name} ({each.n_missing:,})" for each in numbers if each.n_missing],
-        }
-        lines = [f"Left out {listed(names, 50)}: {reason}." for reason, names in dropped.items()]
-        return lines + [f"{what}: {listed(names, 12)}." for what, names in done.items() if names]
+        return dropped
+
+    def _numbers(self, parts: Sequence[ColumnValues], index: pd.Index) -> pd.DataFrame:
+        names = self.sources.features
+        if len(index) * len(names) > MOST_CELLS:
+            raise InputError(
+                f"{len(index):,} rows of {len(names):,} features are over the limit of {MOST_CELLS:,} values; "
+                "drop text columns with many categories, or use fewer rows."
+            )
+        block = np.empty((len(index), len(names)), order="F")
+        start = 0
+        for part in parts:
+            stop = start + len(part.column.features)
+            part.column.encode(part.values, block[:, start:stop])
+            start = stop
+        return pd.DataFrame(block, index=index, columns=pd.Index(names, object), copy=False)
+
+    def _found_in(self, table: pd.DataFrame) -> list[tuple[NumberColumn | CategoryColumn, str]]:
+        """Each used column, with its name as the table spells it."""
+        columns = self.used_columns
+        wanted = [column.name for column in columns]
+        found = find_columns(wanted, list(table.columns), lacking="The table lacks the model's column")
+        return list(zip(columns, found, strict=True))
 
 
-def _plain(column: NumberColumn | CategoryColumn, values: np.ndarray, fills: bool) -> Any:
-    if isinstance(column, NumberColumn):
-        if fills and not column.varies:
-            return np.isnan(values)
-        return np.where(np.isnan(values), column.median, values) if fills and np.isnan(values).any() else values
-    if fills:
-        return pd.Categorical.from_codes(np.maximum(values, 0), pd.Index(column.categories, object))
-    categories = pd.Categorical.from_codes(values, pd.Index(column.categories, object))
-    return categories.remove_categories(MISSING) if MISSING in column.categories else categories
+def _warn(surprise: str, rows_by_column: dict[str, int]) -> None:
+    counts = [f"{n_rows:,} in {name!r}" for name, n_rows in rows_by_column.items() if n_rows]
+    if counts:
+        logging.getLogger("jccopt").warning(f"Rows with {surprise}: {listed(counts, MOST_SHOWN)}.")
 
 
 def as_frame(X: Any) -> pd.DataFrame:

@@ -17,9 +17,18 @@ _PERSONAL_DETAIL = re.compile(
     r"|(.* )?(address|e ?mail|(tele)?phone|passport)( .*)?"
 )
 
+# These limits are judgements. They trade an identifier that is learnt from against a measurement that is lost.
+FEW_VALUES = 5  # a column with no more is a category, whatever its name
+MOST_ROWS_PER_KEY = 6  # on average; a key that repeats more, such as a site's, is a category
+FEWEST_ROWS = 20  # in fewer, measurements are often all distinct
+SMALLEST_SERIAL = 1e7  # eight digits
+MOST_EXPECTED_TIES = 8  # chance then gives no tie at all about once in e⁸ ≈ 3,000 columns
+
 
 def words_of(name: str) -> str:
-    return " ".join(re.findall(r"[a-z]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
+    """The lower-case words of a name, so that PatientID and patient_id both give "patient id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[a-z]+", fold(spaced)))
 
 
 def are_whole(values: Floats) -> bool:
@@ -28,22 +37,32 @@ def are_whole(values: Floats) -> bool:
 
 def is_identifier(name: str, column: pd.Series, values: Floats | None) -> bool:
     """`values` are the column's numbers, or None if it holds text."""
-    present, words = column.dropna().to_numpy() if values is None else values[~np.isnan(values)], words_of(name)
-    if values is not None and not are_whole(present):
+    is_text = values is None
+    present = column.dropna().to_numpy() if values is None else values[~np.isnan(values)]
+    if not is_text and not are_whole(present):
         return False
-    n_rows, n_distinct = present.size, pd.unique(present).size
-    if n_distinct > 5 and (_OF_PEOPLE.fullmatch(words) or (values is None and _PERSONAL_DETAIL.fullmatch(words))):
+    n_rows = present.size
+    n_distinct = pd.unique(present).size
+    words = words_of(name)
+    names_people = _OF_PEOPLE.fullmatch(words) or (is_text and _PERSONAL_DETAIL.fullmatch(words))
+    names_a_key = _OF_ANYTHING.fullmatch(words) and n_distinct > n_rows / MOST_ROWS_PER_KEY
+    if n_distinct > FEW_VALUES and (names_people or names_a_key):
         return True
-    if n_distinct > max(5, n_rows / 6) and _OF_ANYTHING.fullmatch(words):
-        return True
-    if n_distinct < n_rows or n_rows < 20:
+    if n_distinct < n_rows or n_rows < FEWEST_ROWS:
         return False
-    if values is None or np.ptp(np.sign(np.diff(present))) == 0:
+    return is_text or _are_serial_numbers(present)
+
+
+def _are_serial_numbers(numbers: Floats) -> bool:
+    """Whether distinct whole numbers are sorted, too dense to be distinct by chance, or all equally long and large."""
+    if np.ptp(np.sign(np.diff(numbers))) == 0:
         return True
-    # Measurements this dense would repeat by chance; and none is a serial number of eight digits or more.
-    quartiles = np.percentile(present, [25, 75])
-    is_dense = n_rows**2 / (4 * (quartiles[1] - quartiles[0])) > 8
-    return bool(is_dense or (present.min() >= 1e7 and len(f"{present.min():.0f}") == len(f"{present.max():.0f}")))
+    # n measurements spread over twice their interquartile range tie in about (n²/2) / (2·IQR) pairs.
+    lower, upper = np.percentile(numbers, [25, 75])
+    if numbers.size**2 / (4 * (upper - lower)) > MOST_EXPECTED_TIES:
+        return True
+    are_equally_long = len(f"{numbers.min():.0f}") == len(f"{numbers.max():.0f}")
+    return bool(numbers.min() >= SMALLEST_SERIAL and are_equally_long)
 
 
 def repeating_patients(table: pd.DataFrame) -> pd.Series | None:
@@ -53,6 +72,6 @@ def repeating_patients(table: pd.DataFrame) -> pd.Series | None:
         column = table[name]
         values = column.to_numpy(float, na_value=np.nan) if pd.api.types.is_numeric_dtype(column) else None
         if not column.dropna().is_unique and is_identifier(name, column, values):
-            codes = pd.factorize(column)[0]
+            codes, _ = pd.factorize(column)
             return pd.Series(np.where(codes < 0, -1 - np.arange(codes.size), codes), name=name)
     return None

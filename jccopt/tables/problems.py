@@ -93,10 +93,15 @@ def problem_from_table(
     """
     columns, target = _columns_and_target(as_frame(table), outcome)
     codes = find_columns([categorical] if isinstance(categorical, str) else categorical, list(columns))
-    positives = [] if pos_label is None else pos_label if isinstance(pos_label, list | tuple | set) else [pos_label]
-    is_positive, _ = binary_target(target, list(positives), option="pos_label")
+    is_positive, _ = binary_target(target, _positive_classes(pos_label), option="pos_label")
     rows, preprocessing = StandardisedFeatures.learn(columns.astype(dict.fromkeys(codes, "category")), keep)
     return table_problem(rows, is_positive, preprocessing, sample, random_state, settings)
+
+
+def _positive_classes(pos_label: Any) -> list[Any]:
+    if pos_label is None:
+        return []
+    return list(pos_label) if isinstance(pos_label, list | tuple | set) else [pos_label]
 
 
 def _columns_and_target(table: pd.DataFrame, outcome: Any) -> tuple[pd.DataFrame, pd.Series]:

@@ -30,7 +30,9 @@ class FeatureSources:
         if wanted is None:
             return is_wanted
         known = list(dict.fromkeys(self.columns + self.features))
-        for name in [wanted] if isinstance(wanted, str) or not np.iterable(wanted) else wanted:
+        if isinstance(wanted, str) or not np.iterable(wanted):
+            wanted = [wanted]
+        for name in wanted:
             if not isinstance(name, str):
                 position = checks.integer(f"A position in {setting}", name, 0, len(self.table_columns) - 1)
                 name = self.table_columns[position]

@@ -10,6 +10,7 @@ from jccopt.core.checks import Floats, Ints
 
 
 def _as_array(lists: Any, dtype: type) -> GetPydanticSchema:
+    """An array in memory, which is checked and written as the type `lists`."""
     return GetPydanticSchema(
         lambda _, handler: core_schema.no_info_after_validator_function(
             lambda values: np.array(values, dtype),
@@ -22,5 +23,6 @@ def _as_array(lists: Any, dtype: type) -> GetPydanticSchema:
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 Vector: TypeAlias = Annotated[Floats, _as_array(list[float], np.float64)]
 Grid: TypeAlias = Annotated[Floats, _as_array(list[list[float]], np.float64)]
+# The limits keep a damaged file from overflowing: sums of counts stay within 64 bits, and a code within 16.
 CountGrid: TypeAlias = Annotated[Ints, _as_array(list[list[conint(ge=-1, lt=2**40)]], np.intp)]  # type: ignore[misc]
 CodeGrid: TypeAlias = Annotated[np.ndarray, _as_array(list[list[conint(ge=0, lt=2**15)]], np.int16)]  # type: ignore[misc]

@@ -8,6 +8,8 @@ import pandas as pd
 from jccopt.core.errors import InputError, unknown
 from jccopt.tables.labels import category_key, default_positive
 
+MOST_CLASSES_SHOWN = 8  # keeps an error to one line
+
 
 def class_labels(target: pd.Series) -> pd.Series:
     """The target with one spelling for each class."""
@@ -16,7 +18,8 @@ def class_labels(target: pd.Series) -> pd.Series:
             f"The target {target.name!r} is missing in {target.isna().sum()} of {len(target)} rows, "
             f"first in data row {target.isna().argmax() + 1}; fill in or delete those rows."
         )
-    target, spelling = target.astype(object), dict[str, str]()
+    target = target.astype(object)
+    spelling: dict[str, str] = {}  # the commonest of each class
     for value in target.value_counts().index:
         spelling.setdefault(category_key(value), value if isinstance(value, str) else category_key(value))
     labels = target.map({value: spelling[category_key(value)] for value in target.unique()})
@@ -36,13 +39,14 @@ def binary_target(
         if category_key(value) not in by_key:
             raise unknown(f"value of {target.name!r}", value, counts.index)
     if not positive and len(counts) > 2:
-        shown = ", ".join(counts.index[:8]) + (", ..." if len(counts) > 8 else "")
+        shown = ", ".join(counts.index[:MOST_CLASSES_SHOWN]) + (", ..." if len(counts) > MOST_CLASSES_SHOWN else "")
         raise InputError(
             f"The target {target.name!r} has {len(counts)} values ({shown}); name the positive ones with {option}."
         )
-    chosen = [by_key[category_key(value)] for value in positive] or [
-        counts.index[default_positive(counts.index, counts)]
-    ]
+    if positive:
+        chosen = [by_key[category_key(value)] for value in positive]
+    else:
+        chosen = [counts.index[default_positive(counts.index, counts)]]
     is_positive = labels.isin(chosen).to_numpy()
     if is_positive.all():
         raise InputError(f"Every value of {target.name!r} was named positive, so there are no negatives.")

@@ -19,7 +19,7 @@ GENERATOR = np.random.default_rng(0)
         ("who", [f"P{at}" for at in range(240)]),
         ("subject", [f"S{at // 6}" for at in range(240)]),
     ],
-    ids=lambda each: each if isinstance(each, str) else "",
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_identifiers_are_left_out_and_reported(name, values):
     prepare = TablePreprocessor().fit(clinic()[0].assign(**{name: values}))
@@ -36,7 +36,7 @@ def test_identifiers_are_left_out_and_reported(name, values):
         ("number_inpatient", GENERATOR.integers(0, 25, 240)),
         ("outpatient", GENERATOR.integers(0, 25, 240)),
     ],
-    ids=lambda each: each if isinstance(each, str) else "",
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_measurements_are_not_taken_for_identifiers(name, values):
     assert np.array_equal(TablePreprocessor().fit_transform(clinic()[0].assign(**{name: values}))[name], values)
@@ -69,8 +69,8 @@ def test_a_table_with_nothing_to_learn_from_says_why():
 
 def test_many_visits_do_not_make_one_persons_details_common():
     person = np.arange(240) // 6
-    details = {"town": [f"Town {each}" for each in person], "email": [f"{each}@x" for each in person]}
-    table = clinic()[0].assign(**details, born=[f"19{each + 10}-01-01" for each in person])
+    details = {"town": [f"Town {value}" for value in person], "email": [f"{value}@x" for value in person]}
+    table = clinic()[0].assign(**details, born=[f"19{value + 10}-01-01" for value in person])
     assert {"town", "email", "born"}.isdisjoint(
         TablePreprocessor().fit(table.assign(pid=person)).encoding_.sources.columns
     )
