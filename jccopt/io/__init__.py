@@ -1,1 +1,1 @@
-"""Tables, configuration, instance and model files."""
+"""Configuration, instance, result and model files, and safe writes."""

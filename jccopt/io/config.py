@@ -28,10 +28,7 @@ def load_config(path: str | Path | None) -> dict[str, dict[str, Any]]:
     with reading(path):
         for section, settings in read_toml(path).items():
             if not isinstance(settings, dict):
-                homes = [f"[{name}]" for name, keys in KEYS.items() if section in keys] or [
-                    f"[{name}]" for name in KEYS
-                ]
-                raise InputError(f"The key {section!r} must stand under {' or '.join(homes)}.")
+                raise _outside_section(section)
             checks.choice("section", section, KEYS)
             for key in settings:
                 checks.choice(f"[{section}] key", key, KEYS[section])
@@ -41,3 +38,9 @@ def load_config(path: str | Path | None) -> dict[str, dict[str, Any]]:
         ExactSettings.of(config["exact"])
         ACCSettings.of(config["acc"])
     return config
+
+
+def _outside_section(key: str) -> InputError:
+    sections = [section for section, keys in KEYS.items() if key in keys] or list(KEYS)
+    headings = " or ".join(f"[{section}]" for section in sections)
+    return InputError(f"The key {key!r} must stand under {headings}.")

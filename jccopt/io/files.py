@@ -3,13 +3,16 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from jccopt.core.errors import InputError, alternatives
 from jccopt.core.files import ENCODING, reading
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 
 def read_json_object(path: str | Path) -> dict[str, Any]:
@@ -31,8 +34,11 @@ def is_result(content: dict[str, Any]) -> bool:
 
 
 def check_format(content: dict[str, Any], known: int) -> None:
-    if content.get("format", known) != known:
-        raise InputError(f"Its format is {content['format']!r}, and this release reads format {known}; upgrade jccopt.")
+    stated = content.get("format", known)
+    if stated == str(known):
+        raise InputError(f"Its format is the text {stated!r}; write numbers without quotes.")
+    if stated != known:
+        raise InputError(f"Its format is {stated!r}, and this release reads format {known}; upgrade jccopt.")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -52,24 +58,41 @@ def validated(schema: Any, content: dict[str, Any]) -> Any:
         return schema.model_validate(content)
     except ValidationError as error:
         faults = error.errors()
-        fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
-        place = ".".join(map(str, fault["loc"])) or "the top"
+    # A misspelt key is also a missing one, and its spelling is the better hint.
+    for fault in faults:
         if fault["type"] == "extra_forbidden":
-            keys = _keys_beside(schema, fault["loc"])
-            raise InputError(f"Unknown key {place!r}.{alternatives(fault['loc'][-1], keys) if keys else ''}") from None
-        raise InputError(f"At {place}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}.") from None
+            *path, key = fault["loc"]
+            keys = _keys_at(schema, path)
+            hint = alternatives(key, keys) if keys else ""
+            raise InputError(f"Unknown key {_dotted(fault['loc'])!r}.{hint}")
+    first = faults[0]
+    cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+    raise InputError(f"At {_dotted(first['loc'])}: {cause}.")
 
 
-def _keys_beside(schema: Any, place: tuple[Any, ...]) -> list[str]:
-    """The keys of the innermost model on the way to `place`."""
-    for step in place[:-1]:
-        kinds = [schema.model_fields[step].annotation] if step in schema.model_fields else []
-        while kinds and not hasattr(kinds[0], "model_fields"):
-            kinds = [*get_args(kinds[0]), *kinds[1:]]
-        if not kinds and step in schema.model_fields:
-            return []
-        schema = kinds[0] if kinds else schema
+def _dotted(path: Sequence[int | str]) -> str:
+    return ".".join(map(str, path)) or "the top"
+
+
+def _keys_at(schema: "type[BaseModel]", path: Sequence[int | str]) -> list[str]:
+    """The keys of the innermost model along `path`, whose other steps are positions and tags."""
+    for step in path:
+        if isinstance(step, str) and step in schema.model_fields:
+            inner = _first_model_in(schema.model_fields[step].annotation)
+            if inner is None:
+                return []
+            schema = inner
     return list(schema.model_fields)
+
+
+def _first_model_in(annotation: object) -> "type[BaseModel] | None":
+    """Looks inside a type such as `list[Model] | None`."""
+    from pydantic import BaseModel
+
+    arguments = get_args(annotation)
+    if not arguments and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_first_model_in, arguments)), None)
 
 
 def check_output(path: Path, *inputs: str | Path | None) -> None:
@@ -77,7 +100,8 @@ def check_output(path: Path, *inputs: str | Path | None) -> None:
     with reading(path):
         if path.is_dir():
             raise InputError("This is a folder; name a file.")
-        if path.exists() and any(each and Path(each).exists() and path.samefile(each) for each in inputs):
+        existing_inputs = [source for source in inputs if source and Path(source).exists()]
+        if path.exists() and any(map(path.samefile, existing_inputs)):
             raise InputError("This is also an input, and would be overwritten; name another file.")
         if path.is_file() or not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)

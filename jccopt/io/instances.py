@@ -17,7 +17,25 @@ OPTIONAL = ("feature_names", "description")
 
 
 def load_instance(source: str | Path) -> JCCProblem:
-    """Read an instance file, or the bundled instance of that name."""
+    """Read a JCC problem from an instance file, or take one that comes with the package.
+
+    Parameters
+    ----------
+    source : str or Path
+        A file from `save_instance` or `jccopt generate`. A bare name that is no file names a bundled instance.
+
+    Returns
+    -------
+    JCCProblem
+        The rows and settings as they were saved, ready for `solve_exact` or `solve_acc`.
+
+    Examples
+    --------
+    >>> from jccopt import load_instance
+    >>> problem = load_instance("tiny-plain")
+    >>> problem.n_positives, problem.n_negatives, problem.n_clusters
+    (8, 10, 2)
+    """
     path = Path(source)
     if not path.exists() and str(source) == path.stem:
         bundled = bundled_instances()
@@ -45,5 +63,22 @@ def instance_json(problem: JCCProblem) -> str:
 
 
 def save_instance(problem: JCCProblem, path: str | Path) -> None:
-    """Write an instance file. It holds every row of the data."""
+    """Write a problem as JSON, so that others can solve the very same one.
+
+    The file holds every row of the data, so guard it like the table. It does not hold a table's preprocessing.
+
+    Parameters
+    ----------
+    problem : JCCProblem
+        Sparse rows are written dense.
+    path : str or Path
+        The file to write. Missing folders are made.
+
+    Examples
+    --------
+    >>> from jccopt import JCCProblem, load_instance, save_instance
+    >>> save_instance(JCCProblem([[2.0], [-2.0]], [[0.0]], l1_budget=5), "problem.json")
+    >>> load_instance("problem.json").positives.tolist()
+    [[2.0], [-2.0]]
+    """
     write_text(path, instance_json(problem))

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Union
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from jccopt import __version__
@@ -55,7 +56,27 @@ def check_can_be_saved(name: str, include_training_data: bool) -> None:
 
 
 def save_model(model: RiskPipeline, path: str | Path, include_training_data: bool = False) -> None:
-    """Write a fitted pipeline from `make_model`. Only a path model holds patient rows, and only if allowed."""
+    """Write a fitted pipeline as JSON, with its preprocessing, calibration and threshold.
+
+    Only a path model's file holds patient rows, and it is written only if that is allowed.
+
+    Parameters
+    ----------
+    model : RiskPipeline
+        From `make_model`, and fitted. A kind that cannot be saved is refused with a list of those that can.
+    path : str or Path
+        The file to write. Missing folders are made.
+    include_training_data : bool, default False
+        Allow a model that predicts from its training rows. Its file is then readable by its owner alone.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from jccopt import make_model, save_model
+    >>> table = pd.DataFrame({"age": [40, 45, 50, 70, 75, 80] * 10})
+    >>> model = make_model("logistic").fit(table, table["age"] > 60)
+    >>> save_model(model, "model.json")
+    """
     if not isinstance(model, RiskPipeline) or model.name is None:
         raise InputError("Only a pipeline from make_model can be saved.")
     check_can_be_saved(model.name, include_training_data)
@@ -63,21 +84,12 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
     fitted = model.model_
     if fitted is None or type(fitted) is not RECIPES[model.name].fitted:
         raise InputError(f"With these settings {model.name} cannot be saved; compare it with `jccopt evaluate`.")
-    defaults = RECIPES[model.name].build().get_params()
-    changed = {
-        name: value for name, value in model.classifier.get_params().items() if repr(value) != repr(defaults.get(name))
-    }
     classes = model.classes_.tolist()
     content = ModelFile(
         format=FORMAT,
         model=model.name,
         written_by=f"jccopt {__version__}",
-        settings=json.loads(
-            json.dumps(
-                changed,
-                default=lambda value: np.asarray(value).tolist() if np.iterable(value) or np.isscalar(value) else None,
-            )
-        ),
+        settings=_changed_settings(model.classifier, RECIPES[model.name].build()),
         origin=model.origin_,
         classes=classes,
         pos_label=classes[classes.index(model.pos_label_)],
@@ -90,8 +102,43 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
     write_text(path, text + "\n", private=fitted.is_private)
 
 
+def _changed_settings(classifier: BaseEstimator, default: BaseEstimator) -> dict[str, Any]:
+    """As JSON's own types. Settings are compared by their `repr`, since arrays do not compare to one truth value."""
+    defaults = default.get_params()
+    changed = {
+        name: value for name, value in classifier.get_params().items() if repr(value) != repr(defaults.get(name))
+    }
+    return json.loads(json.dumps(changed, default=_plain_setting))
+
+
+def _plain_setting(value: Any) -> Any:
+    """An object such as a random generator has no place in the file."""
+    return np.asarray(value).tolist() if np.iterable(value) or np.isscalar(value) else None
+
+
 def load_model(path: str | Path) -> RiskPipeline:
-    """The pipeline that was saved, ready to predict and explain."""
+    """Read a saved pipeline. Loading runs no code from the file, and a damaged one raises `InputError`.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file from `save_model` or `jccopt fit`, of this release or an earlier one.
+
+    Returns
+    -------
+    RiskPipeline
+        Fitted, and ready to predict and explain from raw tables.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from jccopt import load_model, make_model, save_model
+    >>> table = pd.DataFrame({"age": [40, 45, 50, 70, 75, 80] * 10})
+    >>> model = make_model("logistic").fit(table, table["age"] > 60)
+    >>> save_model(model, "model.json")
+    >>> load_model("model.json").predict(pd.DataFrame({"age": [42, 78]})).tolist()
+    [False, True]
+    """
     with reading(path):
         content = read_json_object(path)
         if is_result(content):

@@ -1,6 +1,6 @@
 """What a result file must hold."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
@@ -61,37 +61,50 @@ class ResultFile(BaseModel):
         solution = self._solution()
         derived_notes = [] if solution is None else cluster_notes(solution)
         return Result(
-            None,
-            solution,
-            self.status,
-            self.solver,
-            self.seconds,
-            self.trace,
-            self.lower_bound,
-            self.nodes,
-            self.root_bound,
-            self.log,
-            self.routing_features,
+            problem=None,
+            solution=solution,
+            status=self.status,
+            solver=self.solver,
+            seconds=self.seconds,
+            trace=self.trace,
+            lower_bound=self.lower_bound,
+            nodes=self.nodes,
+            root_bound=self.root_bound,
+            log=self.log,
+            routing_features=self.routing_features,
             remarks=[note for note in self.notes if note not in derived_notes],
             outline=self._outline(),
-            terms=None if self.terms is None else Terms(self.terms),
+            terms=None if self.terms is None else Terms({name: self.terms[name] for name in TERMS}),
         )
 
     def _outline(self) -> Outline:
         names = self.feature_names
         require(names is None or len(names) == self.n_features, "features and their names")
-        require(set(self.settings) == set(SETTINGS), "settings")
-        preprocessing = None if self.preprocessing is None else self.preprocessing.restored(names)
-        sizes = self.n_positives, self.n_negatives, self.n_features
-        outline = Outline(*sizes, self.settings, None if names is None else tuple(names), preprocessing)
-        outline.columns(self.routing_features)
+        settings = self._settings()
+        outline = Outline(
+            n_positives=self.n_positives,
+            n_negatives=self.n_negatives,
+            n_features=self.n_features,
+            settings=settings,
+            feature_names=None if names is None else tuple(names),
+            preprocessing=None if self.preprocessing is None else self.preprocessing.restored(names),
+        )
+        outline.columns(self.routing_features)  # refuses a position that is no feature's
         return outline
+
+    def _settings(self) -> dict[str, Any]:
+        """As a problem has them, though another JSON tool may have sorted the keys or written 2 as 2.0."""
+        require(set(self.settings) == set(SETTINGS), "settings")
+        settings = {name: self.settings[name] for name in SETTINGS}
+        n_clusters = settings["n_clusters"]
+        if isinstance(n_clusters, float) and n_clusters.is_integer():
+            settings["n_clusters"] = int(n_clusters)
+        return settings
 
     def _solution(self) -> Solution | None:
         if self.labels is None or self.coef is None or self.intercept is None:
-            require(
-                all(part is None for part in (self.labels, self.coef, self.intercept, self.terms)), "solution's parts"
-            )
+            parts = (self.labels, self.coef, self.intercept, self.terms)
+            require(all(part is None for part in parts), "solution's parts")
             return None
         n_clusters = self.intercept.size
         require(self.coef.shape == (self.settings.get("n_clusters"), self.n_features), "weights and sizes")

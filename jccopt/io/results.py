@@ -26,14 +26,14 @@ def result_json(result: Result) -> str:
         "n_features": outline.n_features,
         "settings": outline.settings,
         "routing_features": routing,
-        "preprocessing": outline.preprocessing and _plain(outline.preprocessing),
+        "preprocessing": None if outline.preprocessing is None else _plain(outline.preprocessing),
     }
     return json.dumps(content, allow_nan=False) + "\n"
 
 
 def _plain(preprocessing: Any) -> dict[str, Any]:
     return {
-        "origin": preprocessing.origin and asdict(preprocessing.origin),
+        "origin": None if preprocessing.origin is None else asdict(preprocessing.origin),
         "columns": [asdict(column) for column in preprocessing.encoding.columns],
         "centre": preprocessing.centre.tolist(),
         "scale": preprocessing.scale.tolist(),

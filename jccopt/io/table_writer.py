@@ -1,7 +1,7 @@
 """Writing a table, in the format that its name asks for."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +12,8 @@ from jccopt.core.errors import InputError
 from jccopt.io.files import replacing
 
 SUFFIXES = (".csv", ".csv.gz", ".tsv", ".parquet")
+FORMULA_STARTS = ("=", "+", "-", "@")  # what spreadsheets take for the start of a formula
+_NUMBER = re.compile(r"[+-]?[\d.]+")
 
 
 def check_table_name(path: Path) -> None:
@@ -20,20 +22,29 @@ def check_table_name(path: Path) -> None:
 
 
 def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
-    """A table, or its pieces one below the other."""
+    """A table, or its batches of rows one below the other."""
     check_table_name(path)
-    pieces, suffix = iter([table] if isinstance(table, pd.DataFrame) else table), path.suffix.lower()
+    batches = iter([table] if isinstance(table, pd.DataFrame) else table)
+    suffix = path.suffix.lower()
     with replacing(path) as scratch:
         if suffix == ".parquet":
-            first = pa.Table.from_pandas(next(pieces), preserve_index=False)
-            with parquet.ParquetWriter(scratch, first.schema) as writer:
-                writer.write_table(first)
-                for piece in pieces:
-                    writer.write_table(pa.Table.from_pandas(piece, first.schema, preserve_index=False))
-            return
-        for at, piece in enumerate(pieces):
-            separator = "\t" if suffix == ".tsv" else ","
-            inert_table(piece).to_csv(scratch, index=False, sep=separator, header=not at, mode="a" if at else "w")
+            _write_parquet(batches, scratch)
+        else:
+            _write_text(batches, scratch, separator="\t" if suffix == ".tsv" else ",")
+
+
+def _write_parquet(batches: Iterator[pd.DataFrame], path: Path) -> None:
+    first = pa.Table.from_pandas(next(batches), preserve_index=False)
+    with parquet.ParquetWriter(path, first.schema) as writer:
+        writer.write_table(first)
+        for batch in batches:
+            writer.write_table(pa.Table.from_pandas(batch, first.schema, preserve_index=False))
+
+
+def _write_text(batches: Iterator[pd.DataFrame], path: Path, separator: str) -> None:
+    for position, batch in enumerate(batches):
+        is_first = position == 0
+        inert_table(batch).to_csv(path, index=False, sep=separator, header=is_first, mode="w" if is_first else "a")
 
 
 def inert_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -43,10 +54,6 @@ def inert_table(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _inert(cell: object) -> object:
-    if (
-        isinstance(cell, str)
-        and cell.lstrip().startswith(("=", "+", "-", "@"))
-        and not re.fullmatch(r"[+-]?[\d.]+", cell)
-    ):
+    if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) and not _NUMBER.fullmatch(cell):
         return "'" + cell
     return cell
