@@ -5,6 +5,7 @@ import json
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from cohorts import clinic
 from hypothesis import given, settings
@@ -20,6 +21,9 @@ CONFIG = {
     "exact": {"solver": "native", "gap": 0.01, "time_limit": 5, "threads": 1, "options": {}, "warm_start": True},
     "acc": {"n_starts": 1, "search": "paper", "routing_features": [0], "random_state": 1, "max_rounds": 3},
 }
+RELEASED = {path.stem: json.loads(path.read_text()) for path in sorted(ROOT.glob("released/*.json"))}
+RESULT = RELEASED.pop("format-1-result")
+# Each kind's content, and a command that reads it from `damaged.json` or `damaged.toml`.
 FILES = {
     "instance": (json.loads(bundled_instances()["tiny-plain"].read_text()), "solve damaged.json --time-limit 2"),
     "configuration": (CONFIG, "compare tiny-plain --config damaged.toml"),
@@ -27,18 +31,16 @@ FILES = {
         tomllib.loads(bundled_specs()["generated"].read_text()),
         "features damaged.toml --data records -o t.parquet",
     ),
-} | {
-    path.stem: (json.loads(path.read_text()), "explain damaged.json t.csv")
-    for path in sorted(ROOT.glob("released/*.json"))
-}
+    "result": (RESULT, "predict damaged.json heart.csv"),
+} | {name: (model, "explain damaged.json t.csv") for name, model in RELEASED.items()}
 
 
 def as_toml(value, is_top=True):
     if isinstance(value, dict):
-        pairs = [f"{json.dumps(key)} = {as_toml(each, False)}" for key, each in value.items() if each is not None]
+        pairs = [f"{json.dumps(key)} = {as_toml(item, False)}" for key, item in value.items() if item is not None]
         return "\n".join(pairs) if is_top else "{" + ", ".join(pairs) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(as_toml(each, False) for each in value) + "]"
+        return "[" + ", ".join(as_toml(item, False) for item in value) + "]"
     return json.dumps(value, default=str)
 
 
@@ -52,22 +54,47 @@ def damage(content, data):
         del content[key]
 
 
+def as_text(content, command):
+    return as_toml(content) if ".toml" in command else json.dumps(content)
+
+
+@pytest.fixture
+def run(jccopt):
+    """Runs a command on a file of the given text, beside the tables that it needs."""
+    table, _ = clinic(8)
+    table.to_csv("t.csv", index=False)
+    pd.read_csv(ROOT.parent / "examples/cleveland.csv", nrows=8).to_csv("heart.csv", index=False)
+    assert jccopt("generate events --n-rows 60 -o records").code == 0
+
+    def run_on(text, command):
+        Path("damaged.toml" if ".toml" in command else "damaged.json").write_text(text)
+        return jccopt(command)
+
+    return run_on
+
+
 @pytest.mark.parametrize("kind", FILES)
-def test_damaged_files(jccopt, kind):
+def test_the_undamaged_file_is_accepted(run, kind):
+    """The control: a command that refused every file would pass the test below."""
     original, command = FILES[kind]
-    clinic(8)[0].to_csv("t.csv", index=False)
-    jccopt("generate events --n-rows 60 -o records")
+    ran = run(as_text(original, command), command)
+    assert ran.code == 0, ran.err
+    assert run("{" + as_text(original, command), command).refused("damaged.")
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_damaged_files(run, kind):
+    original, command = FILES[kind]
 
     @settings(max_examples=150)
     @given(st.data())
     def check(data):
         content = copy.deepcopy(original)
         damage(content, data)
-        text = as_toml(content) if ".toml" in command else json.dumps(content)
+        text = as_text(content, command)
         if not data.draw(st.integers(0, 9)):
             text = text[: data.draw(st.integers(0, len(text)))]
-        Path("damaged.toml" if ".toml" in command else "damaged.json").write_text(text)
-        ran = jccopt(command)
+        ran = run(text, command)
         assert ran.code == 0 or ran.refused()
 
     check()
