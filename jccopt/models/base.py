@@ -75,6 +75,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def looks_for_subgroups(self) -> bool:
+        """Whether a table of predictions gets a column of clusters."""
         return False
 
     def predict_proba(self, X: Any) -> Floats:

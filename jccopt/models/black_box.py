@@ -1,7 +1,7 @@
 """The fitted record of a classifier that is only compared with."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,19 @@ from jccopt.core.errors import InputError
 from jccopt.models.fitted import CalibratedModel, Names
 from jccopt.validation.calibration import Calibration
 
+LEAST_PROBABILITY = 1e-9  # keeps the log odds of a certain prediction finite
+
+
+class RowTransform(Protocol):
+    def apply(self, rows: Floats) -> Any:
+        """From raw rows to what the classifier was trained on."""
+
 
 @dataclass(frozen=True)
 class BlackBox(CalibratedModel):
-    """Any fitted classifier, behind `inputs`, whose `apply` turns raw rows into what it was trained on."""
+    """Any fitted scikit-learn classifier, behind the transform of its `inputs`."""
 
-    inputs: Any
+    inputs: RowTransform
     classifier: Any
     calibration: Calibration
     n_features: int
@@ -37,6 +44,8 @@ class BlackBox(CalibratedModel):
 
 
 def classifier_scores(classifier: Any, values: Floats) -> Floats:
+    """The decision function of a scikit-learn classifier that has one, else its log odds."""
     if hasattr(classifier, "decision_function"):
         return classifier.decision_function(values)
-    return logit(np.clip(classifier.predict_proba(values)[:, 1], 1e-9, 1 - 1e-9))
+    probabilities = classifier.predict_proba(values)[:, 1]
+    return logit(np.clip(probabilities, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))

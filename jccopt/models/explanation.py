@@ -2,7 +2,7 @@
 
 from jccopt.validation.calibration import Calibration
 
-SHOWN = 15
+SHOWN = 15  # features in the text of one explanation; a judgement of what fits on a screen
 
 
 def _risk_formula(calibration: Calibration, score: str) -> str:
@@ -10,10 +10,12 @@ def _risk_formula(calibration: Calibration, score: str) -> str:
 
 
 def risk_step(calibration: Calibration, score: float, risk: float) -> str:
+    """The last line of a patient's explanation."""
     return f"Risk = {_risk_formula(calibration, f'{score:.4g}')} = {risk:.3g}."
 
 
 def risk_remarks(calibration: Calibration, auc: float) -> list[str]:
+    """The last lines of a model's description."""
     return [
         f"Risk = {_risk_formula(calibration, 'score')}.",
         f"AUC on the folds used for tuning: {auc:.3f}. That flatters the model; `evaluate` does not.",

@@ -62,14 +62,18 @@ class CalibratedModel(FittedModel):
     calibration: Calibration
 
     @abstractmethod
-    def scores(self, rows: Any) -> Floats: ...
+    def scores(self, rows: Any) -> Floats:
+        """One for each row, before calibration."""
 
     def risks(self, scores: Floats) -> Floats:
+        """The probability of the positive class at each score."""
         return expit(self.calibration.log_odds(scores))
 
     def second_class_log_odds(self, rows: Any, names: Names) -> Floats:
+        """What scikit-learn calls the decision function, whichever class is the positive one."""
         log_odds = self.calibration.log_odds(self.scores(rows))
         return log_odds if names.positive_class == 1 else -log_odds
 
     def probabilities(self, rows: Any, names: Names) -> Floats:
-        return expit(np.outer(self.second_class_log_odds(rows, names), (-1.0, 1.0)))
+        log_odds = self.second_class_log_odds(rows, names)
+        return expit(np.column_stack([-log_odds, log_odds]))

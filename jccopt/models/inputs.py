@@ -17,14 +17,21 @@ from jccopt.tables.labels import category_key, default_positive
 from jccopt.tables.sources import FeatureSources
 from jccopt.validation.sample import TrainingSample
 
+# A large table is copied in blocks that fit a processor's cache: 200,000 floats are 1.6 MB.
+CELLS_PER_BLOCK = 200_000
+FEWEST_ROWS_PER_BLOCK = 64  # so that a wide table is not copied row by row
+LARGEST_CODE = np.iinfo(np.int8).max
+
 
 def checked_target(y: Any, n_rows: int) -> np.ndarray:
+    """One label for each row, none of them missing."""
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
     if y.size != n_rows:
         raise InputError(f"There are {n_rows:,} rows but {y.size:,} labels, an inconsistent number of samples.")
-    if (is_missing := pd.isna(y)).any():
+    is_missing = pd.isna(y)
+    if is_missing.any():
         raise InputError(
             f"The label is missing (NaN) in {is_missing.sum():,} rows, first in row {is_missing.argmax()}."
         )
@@ -48,9 +55,10 @@ def encode_classes(y: Any, n_rows: int, is_binary: bool) -> tuple[np.ndarray, In
 
 
 def positive_position(classes: np.ndarray, codes: Ints, pos_label: Any) -> int:
+    """Which of `classes` is the positive one: that named, else 1 or True, else the rarer."""
     if pos_label is None:
         return default_positive(classes.tolist(), np.bincount(codes).tolist())
-    keys = [category_key(each) for each in classes]
+    keys = [category_key(label) for label in classes]
     if category_key(pos_label) not in keys:
         raise unknown("pos_label", pos_label, classes)
     return keys.index(category_key(pos_label))
@@ -127,18 +135,30 @@ def has_text(X: Any) -> bool:
     if isinstance(X, pd.DataFrame):
         return bool(len(X)) and not all(map(pd.api.types.is_numeric_dtype, set(X.dtypes)))
     cells = np.asarray(X)
-    is_text = cells.dtype.kind == "U" or (cells.dtype == object and any(isinstance(each, str) for each in cells.flat))
-    return cells.ndim == 2 and is_text
+    if cells.ndim != 2:
+        return False
+    if cells.dtype == object:
+        return any(isinstance(cell, str) for cell in cells.flat)
+    return cells.dtype.kind == "U"
+
+
+def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """Runs of rows that are small enough to copy."""
+    step = max(FEWEST_ROWS_PER_BLOCK, CELLS_PER_BLOCK // n_columns)
+    return [slice(first, first + step) for first in range(0, n_rows, step)]
 
 
 def _by_column(rows: np.ndarray) -> np.ndarray:
     """The transpose; in bytes, which are far quicker to count, if the table holds small codes."""
     columns = np.empty(rows.shape[::-1], np.int8)
-    for first in range(0, len(rows), step := max(64, 200_000 // rows.shape[1])):
-        piece = rows[first : first + step]
-        if not (piece.min() >= 0 and piece.max() <= 127 and ((small := piece.astype(np.int8)) == piece).all()):
+    for positions in row_blocks(*rows.shape):
+        block = rows[positions]
+        if not (block.min() >= 0 and block.max() <= LARGEST_CODE):
             return rows.T
-        columns[:, first : first + step] = small.T
+        codes = block.astype(np.int8)
+        if (codes != block).any():
+            return rows.T
+        columns[:, positions] = codes.T
     return columns
 
 
@@ -149,6 +169,7 @@ def _cells(column: pd.Series) -> Cells:
 
 
 def feature_names(estimator: Any) -> list[str]:
+    """Those of the training table, or x0, x1 and so on if it had none."""
     named = getattr(estimator, "feature_names_in_", None)
     return [f"x{position}" for position in range(estimator.n_features_in_)] if named is None else list(named)
 

@@ -1,7 +1,6 @@
 """The named pipelines: a raw table in, a risk out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,11 +17,15 @@ from jccopt.core.errors import InputError
 from jccopt.models.base import RiskClassifier
 from jccopt.models.fitted import FittedModel
 from jccopt.models.inputs import encode_classes, positive_position
+from jccopt.models.linear.explanation import LinearExplanation
 from jccopt.models.registry import RECIPES
 from jccopt.tables.encoding import TableEncoding, as_frame, quietly
 from jccopt.tables.origin import TableOrigin
 from jccopt.tables.preprocessing import TablePreprocessor
 from jccopt.validation.splits import tuning_splits
+
+DEFAULT_THRESHOLD = 0.5  # flags a patient whose likelier class is the positive one
+TIE_MARGIN = 1e-9  # lifts a threshold above the risks that equal it but for rounding
 
 
 class RiskPipeline(Pipeline):
@@ -53,14 +56,19 @@ class RiskPipeline(Pipeline):
 
     @property
     def preprocessor(self) -> TablePreprocessor:
-        return self.steps[0][1]
+        """The first step, from a raw table to features."""
+        _, step = self.steps[0]
+        return step
 
     @property
     def classifier(self) -> Any:
-        return self.steps[-1][1]
+        """The last step: a RiskClassifier, or one of scikit-learn's."""
+        _, step = self.steps[-1]
+        return step
 
     @property
     def encoding_(self) -> TableEncoding:
+        """What the preprocessing learnt about each column."""
         return self.preprocessor.encoding_
 
     @property
@@ -85,26 +93,30 @@ class RiskPipeline(Pipeline):
             pos_label = classifier.pos_label
             params["sources"] = self.encoding_.sources
         self.pos_label_ = classes[positive_position(classes, outcome, pos_label)]
-        classifier.fit(features, classes[outcome], **params)
-        if self.false_alarm_rate is None:
-            self.threshold_ = 0.5 if self.threshold is None else self.threshold
-        else:
-            self.threshold_ = _threshold_for(self.false_alarm_rate, self._negative_risks(table, classes[outcome]))
+        labels = classes[outcome]
+        classifier.fit(features, labels, **params)
+        self.threshold_ = self._chosen_threshold(table, labels)
         return self
 
     @property
     def takes_many_classes(self) -> bool:
-        has_threshold = (self.threshold, self.false_alarm_rate) != (None, None)
+        """Whether the outcome may have more than two classes. A threshold needs exactly two."""
+        has_threshold = self.threshold is not None or self.false_alarm_rate is not None
         return self.classifier.__sklearn_tags__().classifier_tags.multi_class and not has_threshold
 
     def check_threshold(self) -> None:
-        given = {
-            name: getattr(self, name) for name in ("threshold", "false_alarm_rate") if getattr(self, name) is not None
-        }
-        if len(given) > 1:
+        """Refuse a threshold or a false-alarm rate that is not a share, or both together."""
+        if self.threshold is not None and self.false_alarm_rate is not None:
             raise InputError("Give a threshold or a false-alarm rate, not both.")
-        for name, value in given.items():
-            checks.share(name, value, positive=True)
+        if self.threshold is not None:
+            checks.share("threshold", self.threshold, positive=True)
+        if self.false_alarm_rate is not None:
+            checks.share("false_alarm_rate", self.false_alarm_rate, positive=True)
+
+    def _chosen_threshold(self, table: pd.DataFrame, labels: np.ndarray) -> float:
+        if self.false_alarm_rate is not None:
+            return _threshold_for(self.false_alarm_rate, self._negative_risks(table, labels))
+        return DEFAULT_THRESHOLD if self.threshold is None else self.threshold
 
     def _negative_risks(self, X: Any, y: np.ndarray) -> Floats:
         """Of negatives that the model had not seen, in rising order."""
@@ -115,27 +127,31 @@ class RiskPipeline(Pipeline):
         splits = tuning_splits(is_positive, np.arange(y.size), np.random.default_rng(0), repeats=1)
         with quietly():
             risks = cross_val_predict(plain, X, y, cv=splits, method="predict_proba")
-        return np.sort(risks[~is_positive, self._positive])
+        return np.sort(risks[~is_positive, self._positive_class])
 
     @property
-    def _positive(self) -> int:
+    def _positive_class(self) -> int:
         return list(self.classes_).index(self.pos_label_)
 
     def predict_risk(self, X: Any) -> Floats:
         """The probability of `pos_label_`."""
-        return self.predict_proba(X)[:, self._positive]
+        return self.predict_proba(X)[:, self._positive_class]
 
     def predict(self, X: Any, **params: Any) -> np.ndarray:
+        """The positive class where the risk reaches `threshold_`. Of more than two classes, the likeliest."""
         return self._decide(self.predict_proba(X, **params))
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """`risk`, `prediction` and, where there are subgroups, `cluster`. Of more classes, each one's probability."""
         features = self.preprocessor.transform(X)
         probabilities = self.classifier.predict_proba(features)
-        table = {"risk": probabilities[:, self._positive]} if len(self.classes_) == 2 else {}
-        table["prediction"] = self._decide(probabilities)
-        if len(self.classes_) > 2:
-            table |= {f"probability of {each}": probabilities[:, at] for at, each in enumerate(self.classes_)}
+        predictions = self._decide(probabilities)
+        if len(self.classes_) == 2:
+            table = {"risk": probabilities[:, self._positive_class], "prediction": predictions}
+        else:
+            table = {"prediction": predictions}
+            for label, probability in zip(self.classes_, probabilities.T, strict=True):
+                table[f"probability of {label}"] = probability
         if self.model_ is not None and self.classifier.looks_for_subgroups:
             table["cluster"] = self.classifier.predict_cluster(features)
         return pd.DataFrame(table, index=features.index)
@@ -143,12 +159,13 @@ class RiskPipeline(Pipeline):
     def _decide(self, probabilities: Floats) -> np.ndarray:
         if len(self.classes_) > 2:
             return self.classes_[probabilities.argmax(axis=1)]
-        return self.classes_[
-            np.where(probabilities[:, self._positive] >= self.threshold_, self._positive, 1 - self._positive)
-        ]
+        positive = self._positive_class
+        is_flagged = probabilities[:, positive] >= self.threshold_
+        return self.classes_[np.where(is_flagged, positive, 1 - positive)]
 
     @available_if(lambda self: hasattr(self.classifier, "predict_cluster"))
     def predict_cluster(self, X: Any) -> Ints:
+        """The subgroup of positives that each row is most like; 0 is the largest."""
         return self.classifier.predict_cluster(self.preprocessor.transform(X))
 
     @available_if(lambda self: self.name in RECIPES and RECIPES[self.name].fitted is not None)
@@ -157,11 +174,11 @@ class RiskPipeline(Pipeline):
         check_is_fitted(self)
         if X is None:
             return self.classifier.explain()
-        explanations, filled = self.classifier.explain(self.preprocessor.transform(X)), self.encoding_.filled(X)
+        explanations = self.classifier.explain(self.preprocessor.transform(X))
+        filled = self.encoding_.filled(X)
         for row, explanation in enumerate(explanations):
-            for at, each in enumerate(getattr(explanation, "contributions", ())):
-                if each.feature in filled and filled[each.feature][row]:
-                    explanation.contributions[at] = replace(each, is_filled=True)
+            if isinstance(explanation, LinearExplanation):
+                explanation.mark_filled({feature for feature, is_filled in filled.items() if is_filled[row]})
         return explanations
 
     @property
@@ -179,11 +196,11 @@ class RiskPipeline(Pipeline):
 def _threshold_for(false_alarm_rate: float, negative_risks: Floats) -> float:
     """`negative_risks` are in rising order."""
     n_flagged = int(false_alarm_rate * negative_risks.size)
-    threshold = float(negative_risks[-n_flagged - 1]) + 1e-9  # above any tie
+    threshold = float(negative_risks[-n_flagged - 1]) + TIE_MARGIN
     if threshold > 1:
         raise InputError(
             f"No threshold gives a false-alarm rate of {false_alarm_rate:g}: "
-            f"this model gives {np.mean(negative_risks >= 1 - 1e-9):.0%} of the negatives a risk of 1."
+            f"this model gives {np.mean(negative_risks >= 1 - TIE_MARGIN):.0%} of the negatives a risk of 1."
         )
     return threshold
 
@@ -199,19 +216,58 @@ def make_model(
     random_state: int | None = None,
     **settings: Any,
 ) -> RiskPipeline:
-    """The pipeline that the command line uses for `name`. It takes a raw table, with text columns and gaps.
+    """Make a named model that takes a raw table, with text columns and gaps, as the command line does.
 
-    `settings` go to the classifier, the step `model`, as do `n_jobs` and `random_state` (0) where it has
-    them. `keep` names columns that only look like identifiers.
+    The names are:
 
     The models are listed here.
+
+    Parameters
+    ----------
+    name : str, default "jcc"
+        One of the names above.
+    threshold : float, optional
+        The risk from which `predict` flags a patient. By default 0.5.
+    false_alarm_rate : float, optional
+        Instead of `threshold`: choose the one that flags this share of the held-out negatives.
+    pos_label : optional
+        The positive class. By default 1 or True, else the rarer class.
+    keep : list of str
+        Columns to learn from though they look like identifiers.
+    n_jobs : int, optional
+        The number of cores, or -1 for all, if the classifier can use several. It never changes a result.
+    random_state : int, optional
+        The seed, if the classifier has one. By default 0.
+    **settings
+        Those of the named model's classifier, such as `n_clusters` of `JCCClassifier` for "jcc", or `k` of
+        `KLRTClassifier` for "klrt". `make_model(name).classifier.get_params()` lists them, and any other is
+        refused. In a grid search they are called `model__n_clusters` and so on.
+
+    Returns
+    -------
+    RiskPipeline
+        An unfitted scikit-learn pipeline with the steps `prepare` and `model`. It adds `predict_risk`,
+        `predict_table`, `used_columns_` and `threshold_`, and `explain` for a model that `save_model` can write.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from jccopt import make_model
+    >>> table = pd.DataFrame({"age": [71, 80, None, 58, 49, 45] * 5, "smoker": ["yes", "no", "no"] * 10})
+    >>> outcome = ["died", "died", "lived", "lived", "lived", "lived"] * 5
+    >>> model = make_model("logistic").fit(table, outcome)
+    >>> model.predict(pd.DataFrame({"age": [85, 40], "smoker": ["no", "yes"]})).tolist()
+    ['died', 'lived']
     """
     recipe = RECIPES[checks.choice("model", name, RECIPES)]
     classifier = recipe.build()
+    known_settings = classifier.get_params()
     for setting in settings:
-        checks.choice(f"setting of {name}", setting, classifier.get_params())
+        checks.choice(f"setting of {name}", setting, known_settings)
     general = {"n_jobs": checks.jobs(n_jobs), "random_state": checks.seed(random_state)}
-    settings |= {key: value for key, value in general.items() if value is not None and key in classifier.get_params()}
+    for setting, value in general.items():
+        if value is not None and setting in known_settings:
+            settings[setting] = value
     steps = [("prepare", TablePreprocessor(recipe.output, keep)), ("model", classifier.set_params(**settings))]
     return RiskPipeline(steps, name=name, threshold=threshold, false_alarm_rate=false_alarm_rate, pos_label=pos_label)
 

@@ -22,8 +22,10 @@ from jccopt.models.paths.tree import Tree
 
 
 class Recipe(NamedTuple):
-    summary: str
-    build: Callable[[], BaseEstimator]
+    """All that the pipelines, the model files and the command line know about one named model."""
+
+    summary: str  # its line in the help
+    build: Callable[[], BaseEstimator]  # makes the unfitted classifier
     fitted: type[FittedModel] | None = None  # what its file holds; without one it cannot be saved or explained
     output: str = "numbers"  # of the preprocessing
 

@@ -1,6 +1,6 @@
 """Scikit-learn's non-linear classifiers, set up to be compared with. They cannot be saved or explained."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -19,11 +19,14 @@ from jccopt.validation.sample import TrainingSample
 from jccopt.validation.splits import Split, tuning_splits
 from jccopt.validation.tuning import Folds, never
 
-MOST_KERNEL_ROWS = 30_000
+MOST_KERNEL_ROWS = 30_000  # the time of a kernel SVM grows at least with the square of the rows
+# Pairs of C and a multiple of the usual gamma. The grid is a judgement, kept small because each fit is slow.
+RBF_GRID = ((0.3, 1), (3, 1), (1, 0.2), (10, 0.2))
 
 
 def forest() -> RandomForestClassifier:
-    return RandomForestClassifier(300, min_samples_leaf=3, random_state=0)
+    """An untuned forest. Leaves of three rows keep its risks from being only 0 or 1."""
+    return RandomForestClassifier(n_estimators=300, min_samples_leaf=3, random_state=0)
 
 
 class RBFClassifier(RiskClassifier):
@@ -42,22 +45,25 @@ class RBFClassifier(RiskClassifier):
                 f"An RBF kernel takes at most {MOST_KERNEL_ROWS:,} rows, and the table has {len(rows):,}. "
                 "Use a sample of them, or forest."
             )
-        basis = Basis(rows, is_positive, np.zeros(rows.shape[1], bool))
-        scaled, splits = (
-            basis.apply(rows),
-            tuning_splits(is_positive, sample.patients, seeded(self.random_state), repeats=1),
-        )
-        gamma = 1 / max(basis.variance.sum(), 1.0)
-        candidates = [
-            SVC(C=C, gamma=gamma * width, class_weight="balanced")
-            for C, width in ((0.3, 1), (3, 1), (1, 0.2), (10, 0.2))
-        ]
-        with Folds((scaled, is_positive, splits), splits, is_positive, self.n_jobs) as folds:
+        basis = Basis(rows, is_positive)
+        scaled = basis.apply(rows)
+        splits = tuning_splits(is_positive, sample.patients, seeded(self.random_state), repeats=1)
+        usual_gamma = 1 / max(basis.variance.sum(), 1.0)
+        candidates = [SVC(C=C, gamma=usual_gamma * multiple, class_weight="balanced") for C, multiple in RBF_GRID]
+        with Folds(_SplitRows(scaled, is_positive, splits), splits, is_positive, self.n_jobs) as folds:
             best = folds.best_setting(_test_scores, candidates, never)
         calibration = calibrate(best.held_out, sample.n_positives, sample.n_negatives)
-        return BlackBox(basis, best.setting.fit(scaled, is_positive), calibration, rows.shape[1]), best.held_out
+        svm = best.setting.fit(scaled, is_positive)
+        return BlackBox(basis, svm, calibration, rows.shape[1]), best.held_out
 
 
-def _test_scores(data: tuple[Floats, np.ndarray, list[Split]], fold: int, svm: SVC) -> Floats:
-    rows, is_positive, (train, test) = data[0], data[1], data[2][fold]
-    return clone(svm).fit(rows[train], is_positive[train]).decision_function(rows[test])
+class _SplitRows(NamedTuple):
+    rows: Floats
+    is_positive: np.ndarray
+    splits: list[Split]
+
+
+def _test_scores(data: _SplitRows, fold: int, svm: SVC) -> Floats:
+    train, test = data.splits[fold]
+    fitted = clone(svm).fit(data.rows[train], data.is_positive[train])
+    return fitted.decision_function(data.rows[test])

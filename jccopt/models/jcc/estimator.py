@@ -12,7 +12,7 @@ from jccopt.core.errors import InputError, SolverError
 from jccopt.core.problem import MOST_CLUSTERS
 from jccopt.core.text import number
 from jccopt.models.inputs import seeded
-from jccopt.models.jcc.training import ClusterFit, Design, Setting, TrainingSet
+from jccopt.models.jcc.training import FINAL_ROUNDS, ClusterFit, FixedSettings, TrainingSet, TunedSettings
 from jccopt.models.jcc.tuning import tune
 from jccopt.models.linear.base import LinearRiskClassifier, linear_risk
 from jccopt.models.linear.fitted import LinearRisk
@@ -28,19 +28,76 @@ from jccopt.validation.sample import TrainingSample
 class JCCClassifier(LinearRiskClassifier):
     """Subgroups of the positives, each with a sparse classifier, and one calibrated risk.
 
-    It minimises the objective of `JCCProblem` on standardised features. docs/models.md has the details.
+    It minimises the objective of `JCCProblem` on standardised features. The number of clusters, the budget and the
+    columns are chosen on held-out folds, which also calibrate the risk. It takes numbers, dense or sparse; for a
+    raw table use `make_model("jcc")`.
 
-    n_clusters: a number, a list to choose from, or "auto".
-    l1_budget: the limit on each classifier's L1 norm, or "auto".
-    max_columns: the most table columns to use, or "auto".
-    positive_weight, negative_weight, cohesion: as in `JCCProblem`; by default the classes are balanced.
-    method, solver, time_limit: of the last fit, "acc" or "exact"; tuning always uses ACC on the native solver.
-    risk_score: "softmax" of the clusters' scores; "likelihood", that with polished weights; "paper", Algorithm 3.
-    routing_features: columns whose projections pick the cluster, by name or position.
-    covariates: columns whose effects among the negatives are removed from the others.
+    Parameters
+    ----------
+    n_clusters : int, list of int or "auto", default "auto"
+        The number of subgroups, or the numbers to choose from. "auto" tries up to 8, and may settle on one.
+    l1_budget : float or "auto", default "auto"
+        The limit on each classifier's L1 norm. A smaller one leaves fewer weights.
+    max_columns : int or "auto", default "auto"
+        The most table columns that the classifiers may use together. "auto" drops columns that add little,
+        unless `l1_budget` is given.
+    positive_weight, negative_weight : float, optional
+        The weight of one row's hinge loss, as in `JCCProblem`. By default the two classes weigh the same.
+    cohesion : float, default 0.0
+        The weight of the squared distances between the positives of one cluster.
+    method : {"acc", "exact"}, default "acc"
+        How the last fit is made: by alternating, or to proven optimality. Tuning always alternates.
+    solver : str, default "auto"
+        The solver of the last fit. `jccopt solvers` lists them.
+    time_limit : float or None, default 60.0
+        Seconds for the last fit, if it is exact.
+    risk_score : {"likelihood", "softmax", "paper"}, default "likelihood"
+        "softmax" scores a patient by a soft maximum of the clusters' scores. "likelihood" first moves the non-zero
+        weights toward their maximum likelihood. "paper" takes the score of the cluster that Algorithm 3 picks.
+    routing_features : list of str or int, optional
+        Columns, by name or position, whose projection picks a patient's cluster as in Algorithm 3.
+    covariates : list of str or int, optional
+        Columns, such as age, whose linear effect among the negatives is removed from the others.
+    pos_label : optional
+        The class that is clustered. By default 1 or True, else the rarer class.
+    n_jobs : int, optional
+        The number of cores for tuning, or -1 for all. It never changes a result.
+    random_state : int or None, default 0
+        The seed of the folds and of the first clusters.
 
-    After `fit`: `n_clusters_`, `coef_`, `intercept_`, `labels_` (of the positives), `l1_budget_`, `stability_`
-    (by number of clusters), and with `method="exact"` the solver's `status_` and `gap_`.
+    Attributes
+    ----------
+    n_clusters_ : int
+        The number of clusters kept. One that takes no patients is dropped.
+    coef_ : ndarray of shape (n_clusters_, n_features)
+        Each cluster's weights, in the units of `X`. The largest cluster comes first.
+    intercept_ : ndarray of shape (n_clusters_,)
+        Each cluster's intercept.
+    labels_ : ndarray of shape (n_positives,)
+        The cluster of each positive training row.
+    l1_budget_ : float
+        The budget of the last fit.
+    stability_ : dict of int to float
+        For each number of clusters tried, the mean adjusted Rand index between the folds' clusters.
+    classes_ : ndarray of shape (2,)
+        The labels, in order.
+    pos_label_
+        The positive class.
+    status_ : str
+        With `method="exact"`, how the solver ended.
+    gap_ : float
+        With `method="exact"`, the relative gap between the solution and the proven bound.
+
+    Examples
+    --------
+    >>> from jccopt import JCCClassifier
+    >>> from jccopt.datasets import make_planted
+    >>> cohort = make_planted(60, 120, n_features=6, n_clusters=2, shift=4.0)
+    >>> model = JCCClassifier([1, 2]).fit(cohort.rows, cohort.outcome)
+    >>> model.n_clusters_, model.coef_.shape
+    (2, (2, 6))
+    >>> model.stability_[2] > 0.9
+    True
     """
 
     def __init__(
@@ -86,61 +143,60 @@ class JCCClassifier(LinearRiskClassifier):
     @property
     def stability_(self) -> dict[int, float]:
         """The mean adjusted Rand index between the folds' clusters, for each number of clusters tried."""
-        return {each.n_clusters: each.stability for each in self.model_.candidates}
+        return {candidate.n_clusters: candidate.stability for candidate in self.model_.candidates}
 
     def _fit(self, sample: TrainingSample) -> tuple[LinearRisk, HeldOut]:
-        rows = sample.rows
-        is_positive = sample.is_positive
         is_exact = checks.choice("method", self.method, ("acc", "exact")) == "exact"
-        registry.resolve(self.solver, registry.JCC if is_exact else registry.CONVEX)
-        design, generator = self._design(sample.sources), seeded(self.random_state)
+        registry.resolve(self.solver, registry.JCC if is_exact else registry.CONVEX)  # refuse it before the tuning
+        fixed = self._fixed_settings(sample.sources)
+        generator = seeded(self.random_state)
         budget = None if _is_auto(self.l1_budget) else checks.number("l1_budget", self.l1_budget, positive=True)
-        columns = None if _is_auto(self.max_columns) else checks.integer("max_columns", self.max_columns, 1)
-        with single_threaded_blas(rows):
-            trial, candidates = tune(
-                sample, design, self._counts(), budget, columns, generator, checks.jobs(self.n_jobs)
-            )
+        max_columns = None if _is_auto(self.max_columns) else checks.integer("max_columns", self.max_columns, 1)
+        counts = self._cluster_counts()
+        with single_threaded_blas(sample.rows):
+            trial, candidates = tune(sample, fixed, counts, budget, max_columns, generator, checks.jobs(self.n_jobs))
             log_progress("Fitting on all rows")
-            training = TrainingSet(sample, design, int(generator.integers(2**31)))
-            labels = training.first_labels(trial.setting.n_clusters)
-            fit = training.fit(
-                trial.setting._replace(max_rounds=30), labels, solver="auto" if is_exact else self.solver
-            )
-            rule = training.rule(self._exact(training, trial.setting, fit) if is_exact else fit)
-        self.l1_budget_, self.labels_ = trial.setting.l1_budget, rule.clusters(rows)[is_positive]
-        return linear_risk(sample, rule, trial.held_out, candidates), trial.held_out
+            training = TrainingSet(sample, fixed, int(generator.integers(2**31)))
+            rule = training.rule(self._last_fit(training, trial.setting))
+        self.l1_budget_ = trial.setting.l1_budget
+        self.labels_ = rule.clusters(sample.rows)[sample.is_positive]
+        model = linear_risk(sample, rule, self.labels_, training.basis.deviation, trial.held_out, candidates)
+        return model, trial.held_out
 
-    def _counts(self) -> list[int] | None:
+    def _cluster_counts(self) -> list[int] | None:
+        """The numbers of clusters to choose from, or None if tuning is free to."""
         if _is_auto(self.n_clusters):
             return None
         is_list = np.iterable(self.n_clusters) and not isinstance(self.n_clusters, str)
         given: Any = self.n_clusters if is_list else [self.n_clusters]
-        return sorted({checks.integer('n_clusters, unless "auto",', each, 1, MOST_CLUSTERS) for each in given})
+        return sorted({checks.integer('n_clusters, unless "auto",', count, 1, MOST_CLUSTERS) for count in given})
 
-    def _design(self, sources: FeatureSources) -> Design:
-        names = sources.features
+    def _fixed_settings(self, sources: FeatureSources) -> FixedSettings:
         is_covariate = sources.mask("covariates", self.covariates)
         is_routing = sources.mask("routing_features", self.routing_features)
-        if (is_covariate & is_routing).any():
-            raise InputError(f"{names[(is_covariate & is_routing).argmax()]!r} cannot be both a covariate and route.")
-        positive_weight, negative_weight = (
-            None if value is None else checks.number(name, value, positive=True)
-            for name, value in (("positive_weight", self.positive_weight), ("negative_weight", self.negative_weight))
-        )
-        rule = checks.choice("risk_score", self.risk_score, ("likelihood", "softmax", "paper"))
-        column = pd.factorize(np.array(sources.columns, object))[0]
-        return Design(
-            column,
-            is_covariate,
-            is_routing,
-            rule,
-            positive_weight,
-            negative_weight,
-            self.cohesion,
-            len(sources.table_columns),
+        is_both = is_covariate & is_routing
+        if is_both.any():
+            raise InputError(f"{sources.features[is_both.argmax()]!r} cannot be both a covariate and route.")
+        column, _ = pd.factorize(np.array(sources.columns, object))
+        return FixedSettings(
+            column=column,
+            is_covariate=is_covariate,
+            is_routing=is_routing,
+            positive_weight=_checked_weight("positive_weight", self.positive_weight),
+            negative_weight=_checked_weight("negative_weight", self.negative_weight),
+            risk_score=checks.choice("risk_score", self.risk_score, ("likelihood", "softmax", "paper")),
+            cohesion=self.cohesion,
+            table_width=len(sources.table_columns),
         )
 
-    def _exact(self, training: TrainingSet, setting: Setting, fit: ClusterFit) -> ClusterFit:
+    def _last_fit(self, training: TrainingSet, setting: TunedSettings) -> ClusterFit:
+        labels = training.first_labels(setting.n_clusters)
+        setting = setting._replace(max_rounds=FINAL_ROUNDS)
+        if self.method == "exact":  # ACC still runs first, to pick the columns
+            return self._exact_fit(training, setting, training.fit(setting, labels))
+        return training.fit(setting, labels, solver=self.solver)
+
+    def _exact_fit(self, training: TrainingSet, setting: TunedSettings, fit: ClusterFit) -> ClusterFit:
         """The optimum over the columns that tuning kept."""
         features = fit.features if setting.n_columns is None else training.features_of(training.columns_by_weight(fit))
         result = solve_exact(
@@ -155,8 +211,13 @@ class JCCClassifier(LinearRiskClassifier):
             raise KeyboardInterrupt
         if result.solution is None:
             raise SolverError(f"{result.solver} found no solution; its status is {result.status}.")
-        self.status_, self.gap_ = result.status, result.gap
+        self.status_ = result.status
+        self.gap_ = result.gap
         return ClusterFit(features, result.solution)
+
+
+def _checked_weight(name: str, weight: float | None) -> float | None:
+    return None if weight is None else checks.number(name, weight, positive=True)
 
 
 def _is_auto(value: Any) -> bool:

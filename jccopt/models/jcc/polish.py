@@ -1,5 +1,7 @@
 """From the weights of JCC's hinge losses to weights of log odds."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import optimize
 from scipy.special import expit
@@ -7,7 +9,11 @@ from scipy.special import expit
 from jccopt.core.checks import Floats, Matrix, stack
 from jccopt.models.linear.fitted import SHARPNESS, soft_maximum
 
-STIFFNESS = 30.0  # 1 / the variance of a weight's change, in log odds per standard deviation
+# 1 / the prior variance of a weight's change, in log odds per standard deviation: a change of 0.18 is ordinary.
+# It is a judgement between JCC's weights, which few rows support, and the likelihood's, which need many.
+PRIOR_PRECISION = 30.0
+# Stop on the gradient alone, since the loss is nearly flat around its minimum.
+LBFGS_OPTIONS = {"ftol": 0, "gtol": 1e-6, "maxcor": 30}
 
 
 def polish(positives: Matrix, negatives: Matrix, coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
@@ -17,33 +23,66 @@ def polish(positives: Matrix, negatives: Matrix, coef: Floats, intercept: Floats
     The class sizes' log odds are taken off again, so that a sample for tuning scores like the whole cohort.
     """
     used = np.flatnonzero(coef.any(axis=0))
-    rows, start = stack(positives[:, used], negatives[:, used]), coef[:, used]
-    is_free, n_rows, n_clusters = start != 0, rows.shape[0], len(coef)
-    is_positive = np.arange(n_rows) < positives.shape[0]
-    # Steps in these units meet about the same curvature on every feature.
-    information = (rows * rows).mean(axis=0) / n_clusters + STIFFNESS * n_rows / positives.shape[0] / negatives.shape[0]
-    units = np.broadcast_to(information**-0.5, start.shape)[is_free]
-
-    def unpacked(point: Floats) -> tuple[float, Floats, Floats]:
-        change = np.zeros_like(start)
-        change[is_free] = point[1 + n_clusters :] * units
-        return point[0], point[1 : 1 + n_clusters], change
-
-    def loss(point: Floats) -> tuple[float, Floats]:
-        multiple, shift, change = unpacked(point)
-        by_cluster = (multiple * start + change) @ rows.T + (multiple * intercept + shift)[:, None]
-        log_odds = soft_maximum(by_cluster, 1.0)
-        errors = np.exp(by_cluster - log_odds) * (expit(log_odds) - is_positive)
-        slopes, totals, apart = errors @ rows, errors.sum(axis=1), shift - shift.mean()
-        value = np.logaddexp(0.0, np.where(is_positive, -log_odds, log_odds)).sum()
-        value += ((multiple - SHARPNESS) ** 2 + apart @ apart + STIFFNESS * np.square(change).sum()) / 2
-        along = (slopes * start).sum() + totals @ intercept + multiple - SHARPNESS
-        return value / n_rows, np.r_[along, totals + apart, (slopes + STIFFNESS * change)[is_free] * units] / n_rows
-
-    prior = np.log(positives.shape[0] / negatives.shape[0])
-    first = np.r_[SHARPNESS, np.full(n_clusters, prior), np.zeros(is_free.sum())]
-    best = optimize.minimize(loss, first, jac=True, method="L-BFGS-B", options={"ftol": 0, "gtol": 1e-6, "maxcor": 30})
-    multiple, shift, change = unpacked(best.x)
+    posterior = _Posterior(positives[:, used], negatives[:, used], coef[:, used], intercept)
+    class_log_odds = np.log(positives.shape[0] / negatives.shape[0])
+    first = posterior.first_point(class_log_odds)
+    best = optimize.minimize(posterior.loss_and_gradient, first, jac=True, method="L-BFGS-B", options=LBFGS_OPTIONS)
+    multiple, shift, change = posterior.unpacked(best.x)
     polished = np.zeros_like(coef)
-    polished[:, used] = multiple * start + change
-    return polished / SHARPNESS, (multiple * intercept + shift - prior) / SHARPNESS
+    polished[:, used] = multiple * coef[:, used] + change
+    return polished / SHARPNESS, (multiple * intercept + shift - class_log_odds) / SHARPNESS
+
+
+class _Adjustment(NamedTuple):
+    """The new weights are multiple·coef + change, and the new intercepts multiple·intercept + shift."""
+
+    multiple: float
+    shift: Floats
+    change: Floats
+
+
+class _Posterior:
+    """The negative log posterior of an adjustment, per row, as a function of one vector.
+
+    The priors are normal: the multiple around SHARPNESS, the shifts around their mean, and the changes around 0.
+    """
+
+    def __init__(self, positives: Matrix, negatives: Matrix, coef: Floats, intercept: Floats) -> None:
+        n_positives = positives.shape[0]
+        n_negatives = negatives.shape[0]
+        self.rows = stack(positives, negatives)
+        self.n_rows = n_positives + n_negatives
+        self.is_positive = np.arange(self.n_rows) < n_positives
+        self.coef = coef
+        self.intercept = intercept
+        self.n_clusters = len(coef)
+        self.is_free = coef != 0
+        # Steps in these units meet about the same curvature on every feature.
+        data_curvature = (self.rows * self.rows).mean(axis=0) / self.n_clusters
+        prior_curvature = PRIOR_PRECISION * self.n_rows / n_positives / n_negatives
+        self.units = np.broadcast_to((data_curvature + prior_curvature) ** -0.5, coef.shape)[self.is_free]
+
+    def first_point(self, class_log_odds: float) -> Floats:
+        return np.r_[SHARPNESS, np.full(self.n_clusters, class_log_odds), np.zeros(self.is_free.sum())]
+
+    def unpacked(self, point: Floats) -> _Adjustment:
+        change = np.zeros_like(self.coef)
+        change[self.is_free] = point[1 + self.n_clusters :] * self.units
+        return _Adjustment(multiple=point[0], shift=point[1 : 1 + self.n_clusters], change=change)
+
+    def loss_and_gradient(self, point: Floats) -> tuple[float, Floats]:
+        multiple, shift, change = self.unpacked(point)
+        by_cluster = (multiple * self.coef + change) @ self.rows.T + (multiple * self.intercept + shift)[:, None]
+        log_odds = soft_maximum(by_cluster, 1.0)
+        spread = shift - shift.mean()
+        log_loss = np.logaddexp(0.0, np.where(self.is_positive, -log_odds, log_odds)).sum()
+        penalty = ((multiple - SHARPNESS) ** 2 + spread @ spread + PRIOR_PRECISION * np.square(change).sum()) / 2
+
+        # Each cluster answers for a row's residual by its share of the soft maximum.
+        residuals = np.exp(by_cluster - log_odds) * (expit(log_odds) - self.is_positive)
+        by_weight = residuals @ self.rows
+        by_intercept = residuals.sum(axis=1)
+        by_multiple = (by_weight * self.coef).sum() + by_intercept @ self.intercept + multiple - SHARPNESS
+        by_change = (by_weight + PRIOR_PRECISION * change)[self.is_free] * self.units
+        gradient = np.r_[by_multiple, by_intercept + spread, by_change]
+        return (log_loss + penalty) / self.n_rows, gradient / self.n_rows

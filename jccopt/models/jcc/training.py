@@ -20,15 +20,23 @@ from jccopt.solvers.clusters import ClusterFitter
 from jccopt.solvers.svm import SVMSolver
 from jccopt.validation.sample import TrainingSample
 
+TUNING_ROUNDS = 3  # of ACC; from a good start, later rounds move a few patients and no AUC
+FINAL_ROUNDS = 30  # the last fit is made once, so it can afford to settle
+
+# The terms of `class_weight`. They are judgements, not derived.
+BASE_WEIGHT = 1.5
+WEIGHT_PER_EXTRA_CLUSTER = 3
+ROWS_PER_UNIT_WEIGHT = 100  # of the rarer class; below this many, a looser budget adds next to no weight
+
 
 @dataclass(frozen=True)
-class Design:
+class FixedSettings:
     """What the user has fixed. The arrays have one entry per feature."""
 
     column: Ints  # the number of the table column behind it
     is_covariate: np.ndarray
     is_routing: np.ndarray  # all false if none was named
-    rule: str
+    risk_score: str
     positive_weight: float | None
     negative_weight: float | None
     cohesion: float
@@ -36,14 +44,16 @@ class Design:
 
     @property
     def routes_by_projection(self) -> bool:
-        return self.rule == "paper" or bool(self.is_routing.any())
+        return self.risk_score == "paper" or bool(self.is_routing.any())
 
 
-class Setting(NamedTuple):
+class TunedSettings(NamedTuple):
+    """What one trial of the tuning varies."""
+
     n_clusters: int
     l1_budget: float
     n_columns: int | None = None  # the most table columns that the classifiers may use together
-    max_rounds: int = 3  # of ACC; from a good start, later rounds move a few patients and no AUC
+    max_rounds: int = TUNING_ROUNDS
 
 
 class ClusterFit(NamedTuple):
@@ -51,51 +61,66 @@ class ClusterFit(NamedTuple):
     solution: Solution
 
 
+def class_weight(setting: TunedSettings, n_rarer: int) -> float:
+    """The total weight of one class's hinge losses. It grows with the clusters, and with the budget if rows allow.
+
+    A smaller total would merge clusters, to save on the ridge term. A much larger one
+    would switch that term off, and a hinge without it fits discrete features badly.
+    """
+    for_clusters = WEIGHT_PER_EXTRA_CLUSTER * (setting.n_clusters - 1)
+    for_budget = setting.l1_budget**2 / 4  # the ridge term ½‖β‖² of a budget spent equally on two features
+    rows_allow = (n_rarer / ROWS_PER_UNIT_WEIGHT) ** 3
+    return BASE_WEIGHT + max(for_clusters, min(for_budget, rows_allow))
+
+
 class TrainingSet:
-    def __init__(self, sample: TrainingSample, design: Design, seed: int) -> None:
+    """The standardised rows of one fold, or of the whole sample, and the fits that can be made on them."""
+
+    def __init__(self, sample: TrainingSample, fixed: FixedSettings, seed: int) -> None:
         rows = sample.rows
         is_positive = sample.is_positive
-        self.design, self._seed = design, seed
-        self.basis = Basis(rows, is_positive, design.is_covariate)
+        self.fixed = fixed
+        self._seed = seed
+        self.basis = Basis(rows, is_positive, fixed.is_covariate)
         self._positives = self.basis.apply(rows, np.flatnonzero(is_positive))
         self._negatives = self.basis.apply(rows, np.flatnonzero(~is_positive))
-        self._column = design.column[self.basis.features]
+        self._column = fixed.column[self.basis.features]
 
     def first_labels(self, n_clusters: int) -> Ints:
         return first_labels(self._positives, self._negatives, n_clusters, np.random.default_rng(self._seed))
 
-    def problem(self, setting: Setting, features: Ints) -> JCCProblem:
-        """The classes weigh the same. Their total grows with the clusters, and with the budget if rows allow.
-
-        A smaller total would merge clusters, to save on the ridge term. A much larger one
-        would switch that term off, and a hinge without it fits discrete features badly.
-        """
-        rarer = min(self._positives.shape[0], self._negatives.shape[0])
-        each_class = 1.5 + max(3 * (setting.n_clusters - 1), min(setting.l1_budget**2 / 4, (rarer / 100) ** 3))
-        kept = slice(None) if features.size == self._column.size else features
+    def problem(self, setting: TunedSettings, features: Ints) -> JCCProblem:
+        """The program on these features. The classes weigh the same, unless the user has set their weights."""
+        n_positives = self._positives.shape[0]
+        n_negatives = self._negatives.shape[0]
+        total = class_weight(setting, min(n_positives, n_negatives))
+        kept = slice(None) if features.size == self._column.size else features  # a slice makes no copy
         return JCCProblem(
             self._positives[:, kept],
             self._negatives[:, kept],
             setting.n_clusters,
             setting.l1_budget,
-            self.design.positive_weight or each_class / self._positives.shape[0],
-            self.design.negative_weight or each_class / self._negatives.shape[0],
-            self.design.cohesion,
+            self.fixed.positive_weight or total / n_positives,
+            self.fixed.negative_weight or total / n_negatives,
+            self.fixed.cohesion,
         )
 
-    def fit(self, setting: Setting, labels: Ints, features: Ints | None = None, solver: str = "auto") -> ClusterFit:
+    def fit(
+        self, setting: TunedSettings, labels: Ints, features: Ints | None = None, solver: str = "auto"
+    ) -> ClusterFit:
         """ACC from `labels`. Past the limit on columns, the weakest go and the rest are fitted again."""
         features = np.arange(self._column.size) if features is None else features
         problem = self.problem(setting, features)
         run = Run(ClusterFitter(problem, SVMSolver(solver)), Monitor(), setting.max_rounds)
-        if self.design.routes_by_projection:
+        if self.fixed.routes_by_projection:
             alternate(run, labels, self._routing_features(features), "objective")
         else:
             descend(run, run.fitter.fit(labels))
         assert run.answer is not None
         return self.narrowed(ClusterFit(features, run.answer.solution), setting, solver)
 
-    def narrowed(self, fit: ClusterFit, setting: Setting, solver: str = "auto") -> ClusterFit:
+    def narrowed(self, fit: ClusterFit, setting: TunedSettings, solver: str = "auto") -> ClusterFit:
+        """The fit within the limit on columns. At most half go at a time, since the rest then change weight."""
         used = self.columns_by_weight(fit)
         if setting.n_columns is None or used.size <= setting.n_columns:
             return fit
@@ -103,41 +128,52 @@ class TrainingSet:
         return self.fit(setting, fit.solution.labels, self.features_of(kept), solver)
 
     def features_of(self, columns: Ints) -> Ints:
+        """The features of these table columns. Of no columns the first feature, since a problem needs one."""
         return np.flatnonzero(np.isin(self._column, columns)) if columns.size else np.zeros(1, np.intp)
 
     def columns_by_weight(self, fit: ClusterFit) -> Ints:
         """The table columns in use, the weightiest first."""
         squares = np.square(fit.solution.coef).sum(axis=0) * self.basis.variance[fit.features]
         weights = np.bincount(self._column[fit.features], squares)
-        return np.argsort(-weights.round(10), kind="stable")[: np.count_nonzero(weights)]
+        order = np.argsort(-weights.round(10), kind="stable")  # rounding errors must not break ties
+        return order[: np.count_nonzero(weights)]
 
     def rule(self, fit: ClusterFit) -> ClusterRule:
         """The fit in the user's units, without the clusters that take no patients."""
-        labels, narrow, intercept = fit.solution
-        coef = np.zeros((len(narrow), self._column.size))
-        coef[:, fit.features] = narrow
-        sizes = np.bincount(labels, minlength=len(coef))
-        kept = np.flatnonzero(routable(coef, intercept) & (sizes > 0)) if coef.any() else np.zeros(1, int)
-        kept = kept[np.argsort(-sizes[kept], kind="stable")]
-        weights = coef[kept], intercept[kept]
-        if self.design.rule == "likelihood" and coef.any():
-            weights = polish(self._positives, self._negatives, *weights)
-        classifiers = self.basis.in_user_units(*weights)
+        labels, narrow_coef, intercept = fit.solution
+        coef = np.zeros((len(narrow_coef), self._column.size))
+        coef[:, fit.features] = narrow_coef
+        kept = _clusters_in_use(labels, coef, intercept)
+        if self.fixed.risk_score == "likelihood" and coef.any():
+            polished = polish(self._positives, self._negatives, coef[kept], intercept[kept])
+            classifiers = self.basis.in_user_units(*polished)
+        else:
+            classifiers = self.basis.in_user_units(coef[kept], intercept[kept])
         routing = None
         if kept.size > 1:
             routing_coef, routing_intercept = self._routing(labels, coef)
             routing = self.basis.in_user_units(routing_coef[kept], routing_intercept[kept])
-        return ClusterRule(classifiers, "paper" if self.design.rule == "paper" else "softmax", routing)
+        return ClusterRule(classifiers, "paper" if self.fixed.risk_score == "paper" else "softmax", routing)
 
     def _routing(self, labels: Ints, coef: Floats) -> tuple[Floats, Floats]:
         """Classifiers tell a cluster from the negatives; the discriminant tells it from the other clusters."""
-        if self.design.routes_by_projection:
+        if self.fixed.routes_by_projection:
             return projection_weights(coef, self._routing_features(np.arange(coef.shape[1]))), np.zeros(len(coef))
-        used, routing_coef = np.flatnonzero(coef.any(axis=0)), np.zeros_like(coef)
+        used = np.flatnonzero(coef.any(axis=0))
+        routing_coef = np.zeros_like(coef)
         routing_coef[:, used], offsets = discriminant(dense(self._positives[:, used]), labels, len(coef))
         return routing_coef, offsets
 
     def _routing_features(self, features: Ints) -> Ints:
         """Their positions among `features`."""
-        named = self.design.is_routing
+        named = self.fixed.is_routing
         return np.flatnonzero(named[self.basis.features[features]]) if named.any() else np.arange(features.size)
+
+
+def _clusters_in_use(labels: Ints, coef: Floats, intercept: Floats) -> Ints:
+    """Those that take patients, the largest first. Of a fit without any weights, the first stands for all."""
+    if not coef.any():
+        return np.zeros(1, int)
+    sizes = np.bincount(labels, minlength=len(coef))
+    kept = np.flatnonzero(routable(coef, intercept) & (sizes > 0))
+    return kept[np.argsort(-sizes[kept], kind="stable")]

@@ -1,166 +1,144 @@
-"""Choosing the clusters, the budget and the columns on held-out folds; see docs/models.md."""
+"""Choosing the clusters, the budget and the columns on held-out folds; see docs/models.md.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+The thresholds below are judgements, not derived. Each trades AUC against simplicity or against time.
+"""
+
+from collections.abc import Sequence
 from functools import partial
-from itertools import combinations
-from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from jccopt.core.checks import Ints
-from jccopt.core.text import counted
-from jccopt.models.jcc.training import ClusterFit, Design, Setting, TrainingSet
+from jccopt.models.jcc.folds import ClusterFolds, ClusterTrial
+from jccopt.models.jcc.training import FixedSettings, TunedSettings
 from jccopt.models.linear.explanation import Candidate
-from jccopt.models.linear.fitted import ClusterRule
-from jccopt.runtime.monitor import log_progress
-from jccopt.validation.agreement import adjusted_rand_index
 from jccopt.validation.sample import TrainingSample
-from jccopt.validation.splits import FEW_ROWS, tuning_rows, tuning_splits
-from jccopt.validation.tuning import Folds, Trial, held_out_scores, never, try_in_order
+from jccopt.validation.splits import FEW_ROWS, tuning_rows
+from jccopt.validation.tuning import never, try_in_order
 
-BUDGETS = (0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0, 22.0)
-MOST_CLUSTERS = 8
-POSITIVES_PER_CLUSTER = 15
-LEAST_STABILITY = 0.6
-MOST_OVERLAP = 0.7  # the cosine between two clusters' weights
-# AUC given up for a simpler model, as a share of what the best lacks to 1.
-TOLERANCE = 0.005
-FEW_COLUMNS, WIDE = 10, 30
+# What counts as predicting as well.
+TOLERANCE = 0.005  # AUC given up for a simpler model, as a share of what the best lacks to 1
+AUC_RESOLUTION = 1e-4  # a smaller difference is none
 
+# The budget.
+BUDGETS = (0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0, 22.0)  # each about 1.5 times the last
+FIRST_PATIENCE = 3  # budgets in a row without a gain that end the first walk, which starts far from the best
+LATER_PATIENCE = 1  # the same for later walks, which start at an earlier one's best
+SMALL_SAMPLE_RATIO = 1.5  # with over this many rows for each one that tuning saw, the budget is loosened
+LOOSENING_STEPS = 2  # along BUDGETS, which about doubles it
 
-@dataclass(frozen=True, eq=False)
-class ClusterTrial(Trial):
-    setting: Setting
-    fits: list[ClusterFit]  # of each fold
-    rules: list[ClusterRule]
+# The clusters.
+MOST_AUTO_CLUSTERS = 8
+POSITIVES_PER_CLUSTER = 15  # no count is tried that would leave fewer on average
+STALLED_COUNTS = 2  # so many counts in a row without a gain end the search
+LEAST_STABILITY = 0.6  # the mean adjusted Rand index between the folds' clusters
+HOPELESS_STABILITY = LEAST_STABILITY * 2 / 3  # below it, no other budget is tried for these clusters
+MOST_OVERLAP = 0.7  # the cosine between two clusters' weights; at 0.7 they are 45 degrees apart
 
-    @property
-    def is_flat(self) -> bool:
-        return not any(fit.solution.coef.any() for fit in self.fits)
-
-
-class Tuned(NamedTuple):
-    trial: ClusterTrial
-    candidates: list[Candidate]
-
-
-def _on_fold(sets: list[TrainingSet], fold: int, method: Callable[..., Any], *arguments: Any) -> Any:
-    return method(sets[fold], *arguments)
+# The columns.
+WIDE_TABLE = 30  # of more columns than this, half are dropped if that costs little
+HALVING_ALLOWANCE = 0.007  # the AUC that halving may cost
+HALVING_NOISE = 0.3  # divided by the root of the rows, the allowance on a small table, whose folds are noisy
+FEWEST_COLUMNS = 10  # dropping a third at a time stops here
 
 
-class _Folds(Folds):
-    def __init__(self, sample: TrainingSample, design: Design, generator: Generator, n_jobs: int | None) -> None:
-        splits = tuning_splits(sample.is_positive, sample.patients, generator)
-        self.sets = [TrainingSet(sample.take(train), design, int(generator.integers(2**31))) for train, _ in splits]
-        super().__init__(self.sets, splits, sample.is_positive, n_jobs)
-        self._tests = [sample.rows[test] for _, test in splits]
-        self._positives = sample.rows[np.flatnonzero(sample.is_positive)]
-
-    def _each(self, method: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
-        return self.map(_on_fold, [(method, *own) for own in arguments])
-
-    def first_labels(self, n_clusters: int) -> list[Ints]:
-        return self._each(TrainingSet.first_labels, [(n_clusters,)] * len(self.sets))
-
-    def trial(self, setting: Setting, labels: list[Ints]) -> ClusterTrial:
-        log_progress(f"Trying {counted(setting.n_clusters, 'cluster')} with budget {setting.l1_budget:g}")
-        return self._judged(setting, self._each(TrainingSet.fit, [(setting, first) for first in labels]))
-
-    def narrowed(self, trial: ClusterTrial, n_columns: int) -> ClusterTrial:
-        log_progress(f"Trying {counted(n_columns, 'column')}")
-        setting = trial.setting._replace(n_columns=n_columns)
-        return self._judged(setting, self._each(TrainingSet.narrowed, [(fit, setting) for fit in trial.fits]))
-
-    def _judged(self, setting: Setting, fits: list[ClusterFit]) -> ClusterTrial:
-        rules = self._each(TrainingSet.rule, [(fit,) for fit in fits])
-        scores = [rule.scores(test) for rule, test in zip(rules, self._tests, strict=True)]
-        return ClusterTrial(setting, held_out_scores(self.is_positive, self.splits, scores), fits, rules)
-
-    def stability(self, trial: ClusterTrial) -> float:
-        """How alike the folds' models cluster all the positives. A fold that loses a cluster agrees with none."""
-        rules = trial.rules
-        whole = [each.clusters(self._positives) for each in rules if each.n_clusters == trial.setting.n_clusters]
-        n_pairs = max(1, len(rules) * (len(rules) - 1) // 2)
-        return sum(adjusted_rand_index(*pair) for pair in combinations(whole, 2)) / n_pairs
-
-    def n_columns(self, trial: ClusterTrial) -> float:
-        return fmean(each.columns_by_weight(fit).size for each, fit in zip(self.sets, trial.fits, strict=True))
+class TuningResult(NamedTuple):
+    trial: ClusterTrial  # the chosen one
+    candidates: list[Candidate]  # the best for each number of clusters tried
 
 
 def tune(
     sample: TrainingSample,
-    design: Design,
+    fixed: FixedSettings,
     n_clusters: Sequence[int] | None,
     l1_budget: float | None,
     max_columns: int | None,
     generator: Generator,
     n_jobs: int | None,
-) -> Tuned:
-    """Whatever is None is chosen."""
-    tuned = sample.take(tuning_rows(sample.is_positive, generator))
-    with _Folds(tuned, design, generator, n_jobs) as folds:
-        trial, candidates = _best_clusters(
-            folds, n_clusters, BUDGETS if l1_budget is None else (l1_budget,), sample.n_positives
-        )
-        is_small_sample = 1.5 * tuned.n_rows < sample.n_rows
-        if l1_budget is None and is_small_sample:  # all the rows can pay for more weights than the sample can
-            looser = BUDGETS[min(BUDGETS.index(trial.setting.l1_budget) + 2, len(BUDGETS) - 1)]
-            trial = folds.trial(trial.setting._replace(l1_budget=looser), [fit.solution.labels for fit in trial.fits])
+) -> TuningResult:
+    """Choose whatever is None. With a given budget, the columns are not chosen either."""
+    subsample = sample.take(tuning_rows(sample.is_positive, generator))
+    is_small_sample = SMALL_SAMPLE_RATIO * subsample.n_rows < sample.n_rows
+    budgets = BUDGETS if l1_budget is None else (l1_budget,)
+    with ClusterFolds(subsample, fixed, generator, n_jobs) as folds:
+        trial, candidates = _best_clusters(folds, n_clusters, budgets, sample.n_positives)
+        if l1_budget is None and is_small_sample:
+            trial = _loosened(folds, trial)
         if max_columns is not None:
-            return Tuned(folds.narrowed(trial, max_columns), candidates)
-        n_offered = np.unique(design.column[~design.is_covariate]).size
-        if l1_budget is None and design.table_width > WIDE and n_offered > 1:
-            single_auc = next((each.auc for each in candidates if each.n_clusters == 1), np.inf)
-            allowance = max(0.007, 0.3 / np.sqrt(tuned.n_rows))
-            trial = _halved(folds, trial, n_offered, single_auc, allowance)
-        if l1_budget is None and tuned.n_rows >= FEW_ROWS:  # on fewer, the folds' noise would do the choosing
-            trial = _fewest_columns(folds, trial, 0.0 if is_small_sample else TOLERANCE)
-    return Tuned(trial, candidates)
-
-
-def _best_clusters(
-    folds: _Folds, n_clusters: Sequence[int] | None, budgets: Sequence[float], n_positives: int
-) -> Tuned:
-    most = int(np.clip(n_positives // POSITIVES_PER_CLUSTER, 1, MOST_CLUSTERS))
-    trials: list[ClusterTrial] = []
-
-    def run_trial(count: int) -> Candidate:
-        start = min(budgets.index(trial.setting.l1_budget) for trial in trials) if trials else None
-        trial = _best_budget(folds, count, budgets, start)
-        trials.append(trial)
-        stability = 1.0 if count == 1 else folds.stability(trial)
-        return Candidate(count, trial.setting.l1_budget, trial.auc, stability, _overlap(trial))
-
-    if n_clusters is None:
-        candidates = try_in_order(range(1, most + 1), run_trial, _have_stalled)
-    else:
-        candidates = try_in_order(n_clusters, run_trial, never)
-    return Tuned(trials[candidates.index(_preferred(candidates))], candidates)
+            trial = folds.narrowed(trial, max_columns)
+        elif l1_budget is None:
+            trial = _halved_if_wide(folds, trial, fixed, candidates, subsample.n_rows)
+            if subsample.n_rows >= FEW_ROWS:  # on fewer, the folds' noise would do the choosing
+                trial = _fewest_columns(folds, trial, 0.0 if is_small_sample else TOLERANCE)
+    return TuningResult(trial, candidates)
 
 
 def _is_as_good(auc: float, best: float, tolerance: float = TOLERANCE) -> bool:
-    return auc >= best - tolerance * (1 - best) - 1e-4
+    return auc >= best - tolerance * (1 - best) - AUC_RESOLUTION
 
 
-def _best_budget(folds: _Folds, n_clusters: int, budgets: Sequence[float], start: int | None) -> ClusterTrial:
+def _best_clusters(
+    folds: ClusterFolds, n_clusters: Sequence[int] | None, budgets: Sequence[float], n_positives: int
+) -> TuningResult:
+    """Find the best budget for each number of clusters, starting from the tightest that has won so far."""
+    trials: list[ClusterTrial] = []
+
+    def run_trial(count: int) -> Candidate:
+        start = min((budgets.index(trial.setting.l1_budget) for trial in trials), default=None)
+        trial = _best_budget(folds, count, budgets, start)
+        trials.append(trial)
+        stability = 1.0 if count == 1 else folds.stability(trial)
+        return Candidate(count, trial.setting.l1_budget, trial.auc, stability, trial.overlap)
+
+    if n_clusters is None:
+        most = int(np.clip(n_positives // POSITIVES_PER_CLUSTER, 1, MOST_AUTO_CLUSTERS))
+        candidates = try_in_order(range(1, most + 1), run_trial, _have_stalled)
+    else:
+        candidates = try_in_order(n_clusters, run_trial, never)
+    chosen = candidates.index(_preferred(candidates))
+    return TuningResult(trials[chosen], candidates)
+
+
+def _have_stalled(candidates: Sequence[Candidate]) -> bool:
+    """Whether the last counts all failed to predict better than fewer clusters."""
+    aucs = [candidate.auc for candidate in candidates]
+    if len(aucs) <= STALLED_COUNTS:
+        return False
+    return _is_as_good(max(aucs[:-STALLED_COUNTS]), max(aucs[-STALLED_COUNTS:]))
+
+
+def _preferred(candidates: list[Candidate]) -> Candidate:
+    """The most stable clusters that use distinct features and predict as well as any such; else one."""
+    credible = [candidate for candidate in candidates if _is_credible(candidate)]
+    if not credible:
+        return max(candidates, key=lambda candidate: candidate.stability)
+    best = max(candidate.auc for candidate in credible)
+    equals = [candidate for candidate in credible if _is_as_good(candidate.auc, best)]
+    return max(equals, key=lambda candidate: (candidate.n_clusters > 1, candidate.stability))
+
+
+def _is_credible(candidate: Candidate) -> bool:
+    return candidate.stability >= LEAST_STABILITY and candidate.overlap <= MOST_OVERLAP
+
+
+def _best_budget(folds: ClusterFolds, n_clusters: int, budgets: Sequence[float], start: int | None) -> ClusterTrial:
     """Walk from `start` each way while the AUC rises. With no start, walk up from the tightest, patiently."""
     labels = folds.first_labels(n_clusters)
     position = start or 0
 
     def run_trial(budget: float) -> ClusterTrial:
-        return folds.trial(Setting(n_clusters, budget), labels)
+        return folds.trial(TunedSettings(n_clusters, budget), labels)
 
     first = run_trial(budgets[position])
-    if n_clusters > 1 and start is not None and folds.stability(first) < LEAST_STABILITY * 2 / 3:
-        return first  # no budget will make these clusters credible
-    patience = 3 if start is None else 1
-    trials = [first]
-    trials += try_in_order(budgets[:position][::-1], run_trial, partial(_has_stopped_rising, first, patience))
+    if n_clusters > 1 and start is not None and folds.stability(first) < HOPELESS_STABILITY:
+        return first
+    should_stop = partial(_has_stopped_rising, first, FIRST_PATIENCE if start is None else LATER_PATIENCE)
+    tighter = budgets[:position][::-1]
+    looser = budgets[position + 1 :]
+    trials = [first, *try_in_order(tighter, run_trial, should_stop)]
     if max(trials, key=lambda trial: trial.auc) is first:
-        trials += try_in_order(budgets[position + 1 :], run_trial, partial(_has_stopped_rising, first, patience))
+        trials += try_in_order(looser, run_trial, should_stop)
     best = max(trial.auc for trial in trials)
     good = (trial for trial in trials if _is_as_good(trial.auc, best))
     return min(good, key=lambda trial: trial.setting.l1_budget)
@@ -171,56 +149,47 @@ def _has_stopped_rising(first: ClusterTrial, patience: int, trials: Sequence[Clu
     best = first.auc
     failures = 0
     for trial in trials:
+        has_risen = trial.auc > best + AUC_RESOLUTION
         is_still_flat = trial.is_flat and trial.setting.l1_budget > first.setting.l1_budget
-        failures = 0 if trial.auc > best + 1e-4 or is_still_flat else failures + 1
+        failures = 0 if has_risen or is_still_flat else failures + 1
         best = max(best, trial.auc)
     return failures >= patience
 
 
-def _overlap(trial: ClusterTrial) -> float:
-    """The cosine between the two most alike classifiers, averaged over the folds."""
-    cosines = []
-    for fit in trial.fits:
-        coef = fit.solution.coef
-        directions = coef / np.maximum(np.linalg.norm(coef, axis=1, keepdims=True), 1e-300)
-        cosines.append(np.triu(directions @ directions.T, 1).max())
-    return float(np.mean(cosines))
+def _loosened(folds: ClusterFolds, trial: ClusterTrial) -> ClusterTrial:
+    """All the rows can pay for more weights than the sample that tuning saw."""
+    position = min(BUDGETS.index(trial.setting.l1_budget) + LOOSENING_STEPS, len(BUDGETS) - 1)
+    labels = [fit.solution.labels for fit in trial.fits]
+    return folds.trial(trial.setting._replace(l1_budget=BUDGETS[position]), labels)
 
 
-def _is_credible(candidate: Candidate) -> bool:
-    return candidate.stability >= LEAST_STABILITY and candidate.overlap <= MOST_OVERLAP
-
-
-def _have_stalled(candidates: Sequence[Candidate]) -> bool:
-    """Whether the last two counts both failed to predict better than fewer clusters."""
-    earlier, last = candidates[:-2], candidates[-2:]
-    return bool(earlier) and _is_as_good(max(each.auc for each in earlier), max(each.auc for each in last))
-
-
-def _preferred(candidates: list[Candidate]) -> Candidate:
-    """The most stable clusters that use distinct features and predict as well as any such; else one."""
-    credible = [each for each in candidates if _is_credible(each)]
-    if not credible:
-        return max(candidates, key=lambda each: each.stability)
-    best = max(each.auc for each in credible)
-    equals = [each for each in credible if _is_as_good(each.auc, best)]
-    return max(equals, key=lambda each: (each.n_clusters > 1, each.stability))
-
-
-def _halved(folds: _Folds, trial: ClusterTrial, n_offered: int, single_auc: float, allowance: float) -> ClusterTrial:
+def _halved_if_wide(
+    folds: ClusterFolds, trial: ClusterTrial, fixed: FixedSettings, candidates: list[Candidate], n_rows: int
+) -> ClusterTrial:
     """Half the columns are worth a little AUC, if the model stays about as good as a single classifier."""
+    n_offered = np.unique(fixed.column[~fixed.is_covariate]).size
+    if fixed.table_width <= WIDE_TABLE or n_offered <= 1:
+        return trial
     halved = folds.narrowed(trial, n_offered // 2)
-    is_worth_it = _is_as_good(halved.auc, trial.auc) or halved.auc >= max(trial.auc, single_auc) - allowance
-    return halved if is_worth_it else trial
+    # If one cluster was not tried, there is nothing to compare with, and so no allowance.
+    single_auc = next((candidate.auc for candidate in candidates if candidate.n_clusters == 1), np.inf)
+    allowance = max(HALVING_ALLOWANCE, HALVING_NOISE / np.sqrt(n_rows))
+    is_within_allowance = halved.auc >= max(trial.auc, single_auc) - allowance
+    return halved if _is_as_good(halved.auc, trial.auc) or is_within_allowance else trial
 
 
-def _fewest_columns(folds: _Folds, trial: ClusterTrial, tolerance: float) -> ClusterTrial:
-    """Drop a third of the columns at a time, while that costs nothing to speak of."""
+def _fewest_columns(folds: ClusterFolds, trial: ClusterTrial, tolerance: float) -> ClusterTrial:
+    """Drop a third of the columns at a time, while that costs nothing to speak of.
+
+    Each step is made from the last one's fits, so there is no list of settings to give `try_in_order`.
+    """
     best = trial.auc
-    while (n_columns := int(folds.n_columns(trial) * 2 / 3)) >= FEW_COLUMNS:
-        best = max(best, trial.auc)
+    while True:
+        n_columns = int(folds.n_columns(trial) * 2 / 3)
+        if n_columns < FEWEST_COLUMNS:
+            return trial
         narrower = folds.narrowed(trial, n_columns)
         if not _is_as_good(narrower.auc, best, tolerance):
-            break
+            return trial
         trial = narrower
-    return trial
+        best = max(best, trial.auc)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from jccopt.core.checks import Floats, Ints
-from jccopt.core.scaling import centre_and_scale
 from jccopt.models.base import RiskClassifier
 from jccopt.models.linear.explanation import Candidate
 from jccopt.models.linear.fitted import ClusterRule, LinearRisk, profiles
@@ -27,14 +26,17 @@ class LinearRiskClassifier(RiskClassifier):
 
     @property
     def coef_(self) -> Floats:
+        """The weights, with a row for each cluster."""
         return self.model_.scoring.classifiers.coef
 
     @property
     def intercept_(self) -> Floats:
+        """The intercept of each cluster."""
         return self.model_.scoring.classifiers.intercept
 
     @property
     def n_clusters_(self) -> int:
+        """The number of clusters that take patients."""
         return self.model_.scoring.n_clusters
 
     def predict_cluster(self, X: Any) -> Ints:
@@ -44,14 +46,20 @@ class LinearRiskClassifier(RiskClassifier):
 
 
 def linear_risk(
-    sample: TrainingSample, rule: ClusterRule, held_out: HeldOut, candidates: Sequence[Candidate] = ()
+    sample: TrainingSample,
+    rule: ClusterRule,
+    labels: Ints,
+    deviation: Floats,
+    held_out: HeldOut,
+    candidates: Sequence[Candidate] = (),
 ) -> LinearRisk:
-    """The rule with its calibration, and with the profile of each cluster."""
-    labels = rule.clusters(sample.rows)[sample.is_positive]
-    _, deviation, _ = centre_and_scale(sample.rows)
+    """The rule with its calibration, and with the profile of each cluster.
+
+    `labels` are the clusters that the rule gives the positives, and `deviation` each feature's standard deviation.
+    """
     cohort = profiles(sample.rows, sample.is_positive, labels, rule.n_clusters, deviation)
     if rule.classifiers.coef.any():
         calibration = calibrate(held_out, sample.n_positives, sample.n_negatives)
-    else:
+    else:  # without weights, everyone's risk is the prevalence
         calibration = Calibration(0.0, float(np.log(sample.n_positives / sample.n_negatives)))
     return LinearRisk(rule, calibration, cohort, held_out.auc, list(candidates))

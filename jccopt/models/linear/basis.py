@@ -6,7 +6,15 @@ from scipy import sparse
 from jccopt.core.checks import Floats, Ints, Matrix, dense, is_sparse
 from jccopt.core.errors import InputError
 from jccopt.core.scaling import centre_and_scale
+from jccopt.models.inputs import row_blocks
 from jccopt.models.linear.fitted import Planes
+
+# Judgements of what is only rounding, as shares of the whole.
+COLLINEAR = 1e-9  # a singular value of the covariates, of their largest
+FULLY_EXPLAINED = 1e-7  # what the covariates leave of a feature's standard deviation
+
+MEDIAN_ROWS = 2000  # a median is taken over at most this many evenly spaced rows, since it only sets a scale
+MEDIAN_CELLS = 2_000_000  # the columns are taken in blocks of 16 MB, so that a large table is not copied whole
 
 
 class Basis:
@@ -17,12 +25,15 @@ class Basis:
     value; its tiny standard deviation would make it the cheapest to use.
     """
 
-    def __init__(self, rows: Matrix, is_positive: np.ndarray, is_covariate: np.ndarray) -> None:
+    def __init__(self, rows: Matrix, is_positive: np.ndarray, is_covariate: np.ndarray | None = None) -> None:
+        if is_covariate is None:
+            is_covariate = np.zeros(rows.shape[1], bool)
         if is_sparse(rows) and is_covariate.any():
             raise InputError("Removing covariates would make a sparse matrix dense; pass a dense one.")
         self.centre, self.deviation, varies = centre_and_scale(rows)
-        self.features, self.covariates = np.flatnonzero(varies & ~is_covariate), np.flatnonzero(varies & is_covariate)
-        if not self.features.size:
+        self.features = np.flatnonzero(varies & ~is_covariate)
+        self.covariates = np.flatnonzero(varies & is_covariate)
+        if not self.features.size:  # the solvers need one feature, even a constant one
             self.features = np.flatnonzero(~is_covariate)[:1]
         if not self.features.size:
             raise InputError("Every column is a covariate, so none is left to learn from.")
@@ -32,13 +43,20 @@ class Basis:
         self.variance = np.square(self.deviation[self.features] / self.scale)
         self.effects = np.zeros((self.covariates.size, self.features.size))
         if self.covariates.size:
-            negatives = rows[~is_positive]
-            negatives -= negatives.mean(axis=0)
-            units = self.deviation[self.covariates]
-            fitted = np.linalg.lstsq(negatives[:, self.covariates] / units, negatives[:, self.features], rcond=1e-9)[0]
-            self.effects = fitted / units[:, None]
-            left = np.sqrt(self.apply(rows).var(axis=0) / self.variance)
-            self.scale = np.where(left > 1e-7, self.scale * left, np.inf)  # a feature that they explain in full
+            self._remove_covariates(rows, is_positive)
+
+    def _remove_covariates(self, rows: Floats, is_positive: np.ndarray) -> None:
+        """Regress the features on the covariates among the negatives, and rescale what is left of each."""
+        negatives = rows[~is_positive]
+        negatives -= negatives.mean(axis=0)
+        units = self.deviation[self.covariates]
+        slopes, *_ = np.linalg.lstsq(
+            negatives[:, self.covariates] / units, negatives[:, self.features], rcond=COLLINEAR
+        )
+        self.effects = slopes / units[:, None]
+        share_left = np.sqrt(self.apply(rows).var(axis=0) / self.variance)
+        # An infinite scale makes the feature 0, where a tiny one would magnify its rounding errors.
+        self.scale = np.where(share_left > FULLY_EXPLAINED, self.scale * share_left, np.inf)
 
     def apply(self, rows: Matrix, chosen: Ints | None = None) -> Matrix:
         """The features of all rows, or of the `chosen` ones."""
@@ -46,13 +64,11 @@ class Basis:
         if is_sparse(rows):
             return sparse.csr_array(rows[chosen][:, self.features] @ sparse.diags_array(1 / self.scale))
         result = np.empty((chosen.size, self.features.size))
-        step = max(64, 200_000 // rows.shape[1])
-        for first in range(0, len(result), step):
-            centred = rows[chosen[first : first + step]] - self.centre
-            piece = result[first : first + step]
-            piece[:] = centred[:, self.features]
+        for block in row_blocks(chosen.size, rows.shape[1]):
+            centred = rows[chosen[block]] - self.centre
+            result[block] = centred[:, self.features]
             if self.covariates.size:
-                piece -= centred[:, self.covariates] @ self.effects
+                result[block] -= centred[:, self.covariates] @ self.effects
         result /= self.scale
         return result
 
@@ -61,7 +77,7 @@ class Basis:
         raw = np.zeros((len(coef), self.centre.size))
         raw[:, self.features] = coef / self.scale
         raw[:, self.covariates] = -raw[:, self.features] @ self.effects.T
-        return Planes(raw + 0.0, intercept - raw @ self.centre)
+        return Planes(raw + 0.0, intercept - raw @ self.centre)  # adding 0 turns -0.0 into 0.0
 
 
 def usual_step(rows: Matrix) -> Floats:
@@ -69,7 +85,9 @@ def usual_step(rows: Matrix) -> Floats:
     if is_sparse(rows):
         return dense(abs(rows).sum(axis=0)) / np.maximum((rows != 0).sum(axis=0), 1)
     steps = []
-    for block in np.array_split(rows, min(rows.shape[1], 1 + rows.size // 2_000_000), axis=1):
-        distances = np.abs(block - np.median(block[:: 1 + len(block) // 2000], axis=0))
+    n_blocks = min(rows.shape[1], 1 + rows.size // MEDIAN_CELLS)
+    stride = 1 + len(rows) // MEDIAN_ROWS
+    for block in np.array_split(rows, n_blocks, axis=1):
+        distances = np.abs(block - np.median(block[::stride], axis=0))
         steps.append(distances.sum(axis=0) / np.maximum(np.count_nonzero(distances, axis=0), 1))
     return np.concatenate(steps)

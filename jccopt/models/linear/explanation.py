@@ -1,7 +1,7 @@
 """What `explain` returns for linear models: records that print as text, and that `dataclasses.asdict` makes plain."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,10 +24,15 @@ class Contribution:
     contribution: float
     is_filled: bool = False  # the patient has no value, and this is the training median
 
+    def cells(self) -> list[str]:
+        value = f"missing, taken as {self.value:.6g}" if self.is_filled else f"{self.value:.6g}"
+        return [self.feature, value, f"{self.reference:.4g}", f"{self.contribution:+.3f}"]
+
 
 def contributions(names: Sequence[str], coef: Floats, row: Floats, reference: Floats) -> list[Contribution]:
     """Of the features in use, the largest first."""
-    used, amounts = np.flatnonzero(coef), coef * (row - reference)
+    amounts = coef * (row - reference)
+    used = np.flatnonzero(coef)
     used = used[np.argsort(-np.abs(amounts[used]), kind="stable")]
     parts = zip(used.tolist(), row[used].tolist(), reference[used].tolist(), amounts[used].tolist(), strict=True)
     return [Contribution(names[feature], *numbers) for feature, *numbers in parts]
@@ -47,32 +52,30 @@ class LinearExplanation:
     score: float
     calibration: Calibration
 
+    def mark_filled(self, features: Collection[str]) -> None:
+        """Record that the patient has no value of their own for these features."""
+        for position, term in enumerate(self.contributions):
+            if term.feature in features:
+                self.contributions[position] = replace(term, is_filled=True)
+
     def __str__(self) -> str:
-        shown, rest = self.contributions[:SHOWN], self.contributions[SHOWN:]
-        rows = [
-            ["feature", "value", "negatives' mean", "contribution"],
-            ["an average negative", "", "", f"{self.baseline:+.3f}"],
-            *(
-                [
-                    each.feature,
-                    "missing, taken as " * each.is_filled + f"{each.value:.6g}",
-                    f"{each.reference:.4g}",
-                    f"{each.contribution:+.3f}",
-                ]
-                for each in shown
-            ),
-            *([[f"{len(rest)} more", "", "", f"{sum(each.contribution for each in rest):+.3f}"]] if rest else []),
-            ["linear score", "", "", f"{self.linear_score:+.3f}"],
-        ]
-        is_clustered = len(self.cluster_scores) > 1
-        lines = [
-            f"Risk {self.risk:.3g}" + f", in cluster {self.cluster}" * is_clustered + ".",
-            aligned(rows, indent="  "),
-        ]
-        if is_clustered:
-            scores = ", ".join(f"{each:+.3f}" for each in self.cluster_scores)
-            lines.append(f"Cluster scores: {scores}. {RULES[self.rule]}: {self.score:+.3f}.")
-        return "\n".join([*lines, risk_step(self.calibration, self.score, self.risk)])
+        table = aligned(self._table(), indent="  ")
+        last_step = risk_step(self.calibration, self.score, self.risk)
+        if len(self.cluster_scores) <= 1:
+            return "\n".join([f"Risk {self.risk:.3g}.", table, last_step])
+        scores = ", ".join(f"{score:+.3f}" for score in self.cluster_scores)
+        combination = f"Cluster scores: {scores}. {RULES[self.rule]}: {self.score:+.3f}."
+        return "\n".join([f"Risk {self.risk:.3g}, in cluster {self.cluster}.", table, combination, last_step])
+
+    def _table(self) -> list[list[str]]:
+        rows = [["feature", "value", "negatives' mean", "contribution"]]
+        rows.append(["an average negative", "", "", f"{self.baseline:+.3f}"])
+        rows += [term.cells() for term in self.contributions[:SHOWN]]
+        rest = self.contributions[SHOWN:]
+        if rest:
+            rows.append([f"{len(rest)} more", "", "", f"{sum(term.contribution for term in rest):+.3f}"])
+        rows.append(["linear score", "", "", f"{self.linear_score:+.3f}"])
+        return rows
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,7 @@ class Weight:
     difference: float | None  # of the two means, in standard deviations
 
     def cells(self) -> list[str]:
-        means = number(self.cluster_mean, ".4g"), f"{self.negative_mean:.4g}"
+        means = [number(self.cluster_mean, ".4g"), f"{self.negative_mean:.4g}"]
         return [self.feature, f"{self.weight:+.4g}", f"{self.standardised:+.3f}", *means]
 
 
@@ -102,6 +105,10 @@ class Bound:
     statement: str
     is_vacuous: bool
 
+    def sentence(self) -> str:
+        title = f"{self.name} (vacuous)" if self.is_vacuous else self.name
+        return f"{title}: {self.statement}"
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -117,7 +124,9 @@ class Candidate:
         return [
             f"{self.n_clusters}",
             f"{self.l1_budget:g}",
-            *(f"{x:.3f}" for x in (self.auc, self.stability, self.overlap)),
+            f"{self.auc:.3f}",
+            f"{self.stability:.3f}",
+            f"{self.overlap:.3f}",
         ]
 
 
@@ -133,23 +142,23 @@ class LinearDescription(Summary):
 
     def tables(self) -> dict[str, list[list[str]]]:
         tables = {}
-        for at, cluster in enumerate(self.clusters):
-            title = f"Cluster {at}, " * (len(self.clusters) > 1) + counted(cluster.size, "positive")
+        for label, cluster in enumerate(self.clusters):
+            size = counted(cluster.size, "positive")
+            title = f"Cluster {label}, {size}" if len(self.clusters) > 1 else size
             tables[title] = [
                 ["feature", "weight", "per SD", "their mean", "negatives' mean"],
-                *(each.cells() for each in cluster.weights),
+                *(weight.cells() for weight in cluster.weights),
                 ["intercept", f"{cluster.intercept:+.4g}", "", "", ""],
             ]
         if len(self.candidates) > 1:
             tables["Tried"] = [
                 ["clusters", "budget", "AUC", "stability", "overlap"],
-                *(each.cells() for each in self.candidates),
+                *(candidate.cells() for candidate in self.candidates),
             ]
         return tables
 
     def remarks(self) -> list[str]:
-        return [
-            *([f"{RULES[self.rule]}."] if len(self.clusters) > 1 else []),
-            *risk_remarks(self.calibration, self.held_out_auc),
-            *(f"{each.name}{' (vacuous)' * each.is_vacuous}: {each.statement}" for each in self.bounds),
-        ]
+        remarks = [f"{RULES[self.rule]}."] if len(self.clusters) > 1 else []
+        remarks += risk_remarks(self.calibration, self.held_out_auc)
+        remarks += [bound.sentence() for bound in self.bounds]
+        return remarks

@@ -23,13 +23,17 @@ from jccopt.models.linear.explanation import (
 from jccopt.tables.stored import Grid, Vector
 from jccopt.validation.calibration import Calibration
 
-SMALLEST_PROFILE = 5  # the mean of fewer patients is not kept
+SMALLEST_PROFILE = 5  # the mean of fewer patients would come near to describing one, and is not kept
 SHARPNESS = 2.0  # a margin of 1 stands for log odds of about 2
-EPSILON, DELTA = 0.1, 0.05
+# The bounds are quoted at conventional values: an error within EPSILON, with probability 1 - DELTA.
+EPSILON = 0.1
+DELTA = 0.05
 
 
 @dataclass(frozen=True)
 class Planes:
+    """One linear function for each cluster."""
+
     coef: Grid
     intercept: Vector
 
@@ -69,6 +73,7 @@ class ClusterRule:
 
 
 def soft_maximum(by_cluster: Floats, sharpness: float) -> Floats:
+    """ln Σ exp(sharpness·score) / sharpness of each column, without overflow."""
     highest = by_cluster.max(axis=0)
     return highest + np.log(np.exp(sharpness * (by_cluster - highest)).sum(axis=0)) / sharpness
 
@@ -85,6 +90,7 @@ class Profiles:
 
 
 def profiles(rows: Matrix, is_positive: np.ndarray, labels: Ints, n_clusters: int, deviation: Floats) -> Profiles:
+    """`labels` are the clusters of the positives. The negatives are summed as one more group, the last."""
     group = np.full(is_positive.size, n_clusters)
     group[is_positive] = labels
     members = (group == np.arange(n_clusters + 1)[:, None]).astype(float)
@@ -94,11 +100,14 @@ def profiles(rows: Matrix, is_positive: np.ndarray, labels: Ints, n_clusters: in
     negative_mean = means.pop()
     if negative_mean is None:
         negative_mean = sums.sum(axis=0) / is_positive.size
-    return Profiles(sizes[:-1], means, sizes[-1], negative_mean, deviation)
+    n_negatives = sizes.pop()
+    return Profiles(sizes, means, n_negatives, negative_mean, deviation)
 
 
 @dataclass(frozen=True)
 class LinearRisk(CalibratedModel):
+    """The fitted record of JCC and of the linear baselines."""
+
     scoring: ClusterRule
     calibration: Calibration
     cohort: Profiles
@@ -107,10 +116,11 @@ class LinearRisk(CalibratedModel):
     kind: Literal["linear"] = "linear"
 
     def __post_init__(self) -> None:
-        (n_clusters, n_features), cohort = self.scoring.classifiers.coef.shape, self.cohort
-        vectors = [cohort.negative_mean, cohort.deviation, *(each for each in cohort.means if each is not None)]
+        n_clusters, n_features = self.scoring.classifiers.coef.shape
+        cohort = self.cohort
+        vectors = [cohort.negative_mean, cohort.deviation, *(mean for mean in cohort.means if mean is not None)]
         require(len(cohort.sizes) == len(cohort.means) == n_clusters, "clusters and their profiles")
-        require(all(each.size == n_features for each in vectors) and (cohort.deviation > 0).all(), "profiles")
+        require(all(vector.size == n_features for vector in vectors) and (cohort.deviation > 0).all(), "profiles")
         require(min(cohort.sizes) >= 0 and cohort.n_negatives > 0, "cluster sizes")
 
     @property
@@ -127,24 +137,27 @@ class LinearRisk(CalibratedModel):
         return {"n_clusters": self.scoring.n_clusters}
 
     def explain(self, rows: Matrix, names: Names) -> list[LinearExplanation]:
-        planes, reference = self.scoring.classifiers, self.cohort.negative_mean
-        baselines, cluster_scores, scores = planes.scores(reference), planes.scores(rows), self.scores(rows)
-        risks, explanations = self.risks(scores), []
-        for at, (row, cluster) in enumerate(zip(dense(rows), self.scoring.clusters(rows).tolist(), strict=True)):
-            explanations.append(
-                LinearExplanation(
-                    float(risks[at]),
-                    cluster,
-                    float(baselines[cluster]),
-                    contributions(names.features, planes.coef[cluster], row, reference),
-                    float(cluster_scores[at, cluster]),
-                    cluster_scores[at].tolist(),
-                    self.scoring.rule,
-                    float(scores[at]),
-                    self.calibration,
-                )
+        planes = self.scoring.classifiers
+        reference = self.cohort.negative_mean
+        baselines = planes.scores(reference)
+        cluster_scores = planes.scores(rows)
+        clusters = self.clusters(rows).tolist()
+        scores = self.scores(rows)
+        risks = self.risks(scores)
+        return [
+            LinearExplanation(
+                risk=float(risks[patient]),
+                cluster=cluster,
+                baseline=float(baselines[cluster]),
+                contributions=contributions(names.features, planes.coef[cluster], row, reference),
+                linear_score=float(cluster_scores[patient, cluster]),
+                cluster_scores=cluster_scores[patient].tolist(),
+                rule=self.scoring.rule,
+                score=float(scores[patient]),
+                calibration=self.calibration,
             )
-        return explanations
+            for patient, (row, cluster) in enumerate(zip(dense(rows), clusters, strict=True))
+        ]
 
     def describe(self, names: Names) -> LinearDescription:
         return LinearDescription(
@@ -158,28 +171,39 @@ class LinearRisk(CalibratedModel):
         )
 
     def _describe_cluster(self, cluster: int, names: Sequence[str]) -> ClusterDescription:
-        coef, cohort = self.scoring.classifiers.coef[cluster], self.cohort
-        means, weights = cohort.means[cluster], []
-        for at in np.flatnonzero(coef).tolist():
-            weight, usual, deviation = float(coef[at]), float(cohort.negative_mean[at]), float(cohort.deviation[at])
-            mean = None if means is None else float(means[at])
-            difference = None if mean is None else (mean - usual) / deviation
-            weights.append(Weight(names[at], weight, weight * deviation, mean, usual, difference))
-        weights.sort(key=lambda each: -abs(each.standardised))
-        return ClusterDescription(cohort.sizes[cluster], float(self.scoring.classifiers.intercept[cluster]), weights)
+        planes = self.scoring.classifiers
+        used = np.flatnonzero(planes.coef[cluster]).tolist()
+        weights = [self._describe_weight(cluster, feature, names[feature]) for feature in used]
+        weights.sort(key=lambda weight: -abs(weight.standardised))
+        return ClusterDescription(self.cohort.sizes[cluster], float(planes.intercept[cluster]), weights)
+
+    def _describe_weight(self, cluster: int, feature: int, name: str) -> Weight:
+        weight = float(self.scoring.classifiers.coef[cluster, feature])
+        negative_mean = float(self.cohort.negative_mean[feature])
+        deviation = float(self.cohort.deviation[feature])
+        means = self.cohort.means[cluster]
+        cluster_mean = None if means is None else float(means[feature])
+        difference = None if cluster_mean is None else (cluster_mean - negative_mean) / deviation
+        return Weight(name, weight, weight * deviation, cluster_mean, negative_mean, difference)
 
     def _bounds(self) -> list[Bound]:
-        coef, cohort, found = self.scoring.classifiers.coef, self.cohort, []
-        for cluster, size in enumerate(cohort.sizes):
-            n_rows = size + cohort.n_negatives
-            needed = bounds.sample_size(int(np.count_nonzero(coef[cluster])), coef.shape[1], EPSILON, DELTA)
-            name = "Theorem 4.2" + f", cluster {cluster} alone" * (len(coef) > 1)
-            statement = f"test error within {EPSILON} of training error needs {needed:,} rows; it had {n_rows:,}."
-            found.append(Bound(name, statement, n_rows < needed))
-        if self.scoring.rule == "paper":
-            dimension = bounds.vc_dimension(*coef.shape)
-            gap = bounds.generalization_gap(sum(cohort.sizes) + cohort.n_negatives, dimension, DELTA)
-            excess = f"exceeds training error by at most {gap:.3g}" if np.isfinite(gap) else "is not bounded"
-            statement = f"the VC dimension is at most {dimension:,.0f}, and test error {excess}."
-            found.append(Bound("Theorem 4.4 and Corollary 4.5", statement, gap >= 1))
+        found = [self._sample_size_bound(cluster) for cluster in range(self.scoring.n_clusters)]
+        if self.scoring.rule == "paper":  # the theorem is about Algorithm 3, not about a soft maximum
+            found.append(self._generalization_bound())
         return found
+
+    def _sample_size_bound(self, cluster: int) -> Bound:
+        coef = self.scoring.classifiers.coef[cluster]
+        n_rows = self.cohort.sizes[cluster] + self.cohort.n_negatives
+        needed = bounds.sample_size(int(np.count_nonzero(coef)), coef.size, EPSILON, DELTA)
+        name = f"Theorem 4.2, cluster {cluster} alone" if self.scoring.n_clusters > 1 else "Theorem 4.2"
+        statement = f"test error within {EPSILON} of training error needs {needed:,} rows; it had {n_rows:,}."
+        return Bound(name, statement, is_vacuous=n_rows < needed)
+
+    def _generalization_bound(self) -> Bound:
+        dimension = bounds.vc_dimension(*self.scoring.classifiers.coef.shape)
+        n_rows = sum(self.cohort.sizes) + self.cohort.n_negatives
+        gap = bounds.generalization_gap(n_rows, dimension, DELTA)
+        excess = f"exceeds training error by at most {gap:.3g}" if np.isfinite(gap) else "is not bounded"
+        statement = f"the VC dimension is at most {dimension:,.0f}, and test error {excess}."
+        return Bound("Theorem 4.4 and Corollary 4.5", statement, is_vacuous=gap >= 1)

@@ -14,10 +14,47 @@ from jccopt.optimize.svm import solve_svm
 
 
 class SparseLinearSVM(ClassifierMixin, BaseEstimator):
-    """Minimise ½‖β‖² + l1_penalty·‖β‖₁ + C·Σ w_i·max(0, 1 − y_i(β·x_i + b)) with ‖β‖₁ ≤ l1_budget.
+    """A linear SVM whose weights are made sparse by an L1 penalty, an L1 budget, or both.
 
+    It minimises ½‖β‖² + l1_penalty·‖β‖₁ + C·Σ w_i·max(0, 1 − y_i(β·x_i + b)) subject to ‖β‖₁ ≤ l1_budget.
     y_i is +1 for `classes_[1]` and −1 for `classes_[0]`, and w_i is the sample weight times the class weight.
-    `X` is used as given, dense or sparse. After `fit`, `lower_bound_` proves `objective_`.
+    `X` is used as given, dense or sparse. For scaling, tuning and probabilities, use `make_model("slsvm")`.
+
+    Parameters
+    ----------
+    C : float, default 1.0
+        The weight of the hinge losses.
+    l1_penalty : float, default 0.0
+        The weight of ‖β‖₁ in the objective.
+    l1_budget : float, optional
+        The limit on ‖β‖₁. By default there is none.
+    class_weight : dict or "balanced", optional
+        A weight for each class, as in scikit-learn. By default 1.
+    solver : str, default "auto"
+        A solver of convex programs, such as "native" or "clarabel". `jccopt solvers` lists them.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, n_features)
+        The weights β.
+    intercept_ : ndarray of shape (1,)
+        The intercept b.
+    classes_ : ndarray of shape (2,)
+        The labels, in order.
+    objective_ : float
+        The objective at `coef_` and `intercept_`.
+    lower_bound_ : float
+        A bound on the optimum, which proves how near to it `objective_` is.
+
+    Examples
+    --------
+    >>> from jccopt import SparseLinearSVM
+    >>> rows = [[-2.0, 0.1], [-1.0, -0.2], [1.0, 0.2], [2.0, -0.1]]
+    >>> model = SparseLinearSVM(l1_budget=0.5).fit(rows, [0, 0, 1, 1])
+    >>> model.coef_.round(2).tolist()
+    [[0.5, 0.0]]
+    >>> model.predict([[3.0, 0.0]]).tolist()
+    [1]
     """
 
     def __init__(
@@ -41,6 +78,7 @@ class SparseLinearSVM(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve the program for the rows `X` and their labels `y`, with an optional weight for each row."""
         rows = numeric_rows(self, X, reset=True, sparse=True)
         self.classes_, sample = training_sample(self, rows, y, sample_weight=sample_weight)
         codes = sample.outcome
@@ -53,13 +91,17 @@ class SparseLinearSVM(ClassifierMixin, BaseEstimator):
         origin = np.zeros(rows.shape[1]) if checks.is_sparse(rows) else rows[weights.argmax()]
         moved = rows if checks.is_sparse(rows) else rows - origin
         fit = solve_svm(moved, codes, cost, self.l1_penalty, self.l1_budget, self.solver)
-        self.coef_, self.intercept_ = fit.coef[None], np.array([fit.intercept - fit.coef @ origin])
-        self.objective_, self.lower_bound_ = fit.objective, fit.lower_bound
+        self.coef_ = fit.coef[None]
+        self.intercept_ = np.array([fit.intercept - fit.coef @ origin])
+        self.objective_ = fit.objective
+        self.lower_bound_ = fit.lower_bound
         return self
 
     def decision_function(self, X: Any) -> Floats:
+        """Each row's β·x + b, which is positive for `classes_[1]`."""
         return numeric_rows(self, X, reset=False, sparse=True) @ self.coef_[0] + self.intercept_[0]
 
     def predict(self, X: Any) -> np.ndarray:
+        """The class on each row's side of the hyperplane."""
         is_second = self.decision_function(X) > 0
         return self.classes_[is_second.astype(int)]
