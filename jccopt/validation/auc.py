@@ -10,8 +10,12 @@ from scipy.special import ndtr
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
 
-Z = 1.959963984540054
+Z_95 = 1.959963984540054  # the normal distribution's 97.5% quantile
 FEWEST_PATIENTS = 5  # of either class; with fewer, the error cannot be estimated
+# An error from B replicates is itself off by about 1 / sqrt(2B): 5% from 200, and 2% from 1,000.
+FEWEST_REPLICATES = 200
+MOST_REPLICATES = 1000
+RESAMPLED_ROWS = 20_000_000  # over all replicates; between those limits, this bounds the time
 
 
 class Estimate(NamedTuple):
@@ -22,12 +26,15 @@ class Estimate(NamedTuple):
 
     @property
     def error(self) -> float:
+        """The standard error; infinite if there were too few patients to tell."""
         return float(np.nan_to_num(np.linalg.norm(self.noise), nan=np.inf))
 
     def interval(self, lowest: float = 0.0) -> tuple[float, float]:
-        return max(lowest, self.value - Z * self.error), min(1.0, self.value + Z * self.error)
+        """The 95% interval, cut off at `lowest` and at 1."""
+        return max(lowest, self.value - Z_95 * self.error), min(1.0, self.value + Z_95 * self.error)
 
     def minus(self, other: "Estimate") -> "Estimate":
+        """The paired difference."""
         return Estimate(self.value - other.value, self.noise - other.noise)
 
     @property
@@ -36,28 +43,32 @@ class Estimate(NamedTuple):
         return float(2 * ndtr(-abs(self.value) / self.error)) if self.error else float(self.value == 0)
 
 
-class _Ranked:
+class _RankedTest:
     """One test set, sorted once so that any weighting of its rows takes linear time."""
 
     def __init__(self, rows: Ints, is_positive: np.ndarray, risk: Floats) -> None:
-        rank = np.unique(risk, return_inverse=True)[1]
-        self._size, own = rank.max() + 1, is_positive[rows]
-        self.positives, self.negatives = rows[own], rows[~own]
-        self._of_positives, self._of_negatives = rank[own], rank[~own]
+        distinct, rank = np.unique(risk, return_inverse=True)
+        is_case = is_positive[rows]
+        self.positives = rows[is_case]
+        self.negatives = rows[~is_case]
+        self._n_ranks = distinct.size
+        self._positive_ranks = rank[is_case]
+        self._negative_ranks = rank[~is_case]
 
     def wins(self, negative_weights: Floats | None = None) -> Floats:
         """The negatives that each positive outranks; a tie counts half."""
-        counts = np.bincount(self._of_negatives, negative_weights, self._size)
-        return (counts.cumsum() - counts / 2)[self._of_positives]
+        counts = np.bincount(self._negative_ranks, negative_weights, self._n_ranks)
+        return (counts.cumsum() - counts / 2)[self._positive_ranks]
 
     def losses(self) -> Floats:
-        counts = np.bincount(self._of_positives, minlength=self._size)
-        return (counts[::-1].cumsum()[::-1] - counts / 2)[self._of_negatives]
+        """The positives that outrank each negative; a tie counts half."""
+        counts = np.bincount(self._positive_ranks, minlength=self._n_ranks)
+        return (counts[::-1].cumsum()[::-1] - counts / 2)[self._negative_ranks]
 
 
 def auc(is_positive: np.ndarray, scores: Floats) -> float:
     """The share of pairs in order. Tuning asks for hundreds, and `roc_auc_score` takes 60 times as long for each."""
-    ranked = _Ranked(np.arange(scores.size), is_positive, scores)
+    ranked = _RankedTest(np.arange(scores.size), is_positive, scores)
     return float(ranked.wins().mean() / ranked.negatives.size)
 
 
@@ -69,29 +80,48 @@ def estimate_auc(
     The error is DeLong's where each patient is tested once. Otherwise `patients` are resampled, alike for
     every model.
     """
-    ranked = [_Ranked(rows, is_positive, risk) for rows, risk in zip(tests, risks, strict=True)]
-    pairs = sum(each.positives.size * each.negatives.size for each in ranked)
-    if not pairs:
+    ranked = [_RankedTest(rows, is_positive, risk) for rows, risk in zip(tests, risks, strict=True)]
+    n_pairs = sum(test.positives.size * test.negatives.size for test in ranked)
+    if not n_pairs:
         raise InputError("No test set holds both classes, so there is no AUC.")
-    value = float(sum(each.wins().sum() for each in ranked) / pairs)
-    sides = [np.concatenate([each.positives for each in ranked]), np.concatenate([each.negatives for each in ranked])]
-    if min(side.size if patients is None else np.unique(patients[side]).size for side in sides) < FEWEST_PATIENTS:
+    value = float(sum(test.wins().sum() for test in ranked) / n_pairs)
+    if _patients_in_rarer_class(ranked, patients) < FEWEST_PATIENTS:
         return Estimate(value, np.array([np.nan]))
     if patients is None:
-        influences = (
-            np.concatenate([each.wins() - value * each.negatives.size for each in ranked]),
-            np.concatenate([each.losses() - value * each.positives.size for each in ranked]),
-        )
-        return Estimate(
-            value, np.concatenate([side * np.sqrt(side.size / (side.size - 1)) for side in influences]) / pairs
-        )
-    generator, n_patients, replicates = np.random.default_rng(seed), patients.max() + 1, []
-    for _ in range(int(np.clip(2e7 // sum(map(len, tests)), 200, 1000))):
-        weights = np.bincount(generator.integers(n_patients, size=n_patients), minlength=n_patients)[patients] * 1.0
-        ordered = sum(weights[each.positives] @ each.wins(weights[each.negatives]) for each in ranked)
-        if weighted_pairs := sum(weights[each.positives].sum() * weights[each.negatives].sum() for each in ranked):
-            replicates.append(ordered / weighted_pairs)
-    return Estimate(value, (replicates - np.mean(replicates)) / np.sqrt(len(replicates) - 1))
+        return Estimate(value, _delong_influences(ranked, value) / n_pairs)
+    return Estimate(value, _bootstrap_noise(ranked, patients, seed))
+
+
+def _patients_in_rarer_class(ranked: list[_RankedTest], patients: Ints | None) -> int:
+    positives = np.concatenate([test.positives for test in ranked])
+    negatives = np.concatenate([test.negatives for test in ranked])
+    if patients is None:
+        return min(positives.size, negatives.size)
+    return min(np.unique(patients[positives]).size, np.unique(patients[negatives]).size)
+
+
+def _delong_influences(ranked: list[_RankedTest], value: float) -> Floats:
+    """Each row's pairs in order, less those expected at this AUC, with Bessel's correction in each class."""
+    of_positives = np.concatenate([test.wins() - value * test.negatives.size for test in ranked])
+    of_negatives = np.concatenate([test.losses() - value * test.positives.size for test in ranked])
+    return np.concatenate([side * np.sqrt(side.size / (side.size - 1)) for side in (of_positives, of_negatives)])
+
+
+def _bootstrap_noise(ranked: list[_RankedTest], patients: Ints, seed: int) -> Floats:
+    """A replicate weighs each row by how often its patient was drawn, so nothing is sorted again."""
+    generator = np.random.default_rng(seed)
+    n_patients = patients.max() + 1
+    n_tested = sum(test.positives.size + test.negatives.size for test in ranked)
+    n_replicates = int(np.clip(RESAMPLED_ROWS // n_tested, FEWEST_REPLICATES, MOST_REPLICATES))
+    replicates = []
+    for _ in range(n_replicates):
+        times_drawn = np.bincount(generator.integers(n_patients, size=n_patients), minlength=n_patients)
+        weights = times_drawn[patients].astype(float)
+        in_order = sum(weights[test.positives] @ test.wins(weights[test.negatives]) for test in ranked)
+        n_pairs = sum(weights[test.positives].sum() * weights[test.negatives].sum() for test in ranked)
+        if n_pairs:
+            replicates.append(in_order / n_pairs)
+    return (replicates - np.mean(replicates)) / np.sqrt(len(replicates) - 1)
 
 
 def delong(is_positive: ArrayLike, risk: ArrayLike) -> Estimate:

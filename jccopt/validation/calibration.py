@@ -12,6 +12,8 @@ from jccopt.core.checks import Floats
 from jccopt.validation.held_out import HeldOut
 
 LEAST_SLOPE = 1e-3  # in log odds per standard deviation: too little to matter, but risks keep the scores' order
+ROUNDING = 1e-12  # scores whose spread is a smaller share of their mean are all the same
+CERTAIN_LOG_ODDS = 800  # exp(-745) is the smallest float, so past this every risk is exactly 0 or 1
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,14 @@ class Calibration:
     offset: float = 0.0
 
     def log_odds(self, scores: Floats) -> Floats:
+        """Of the positive class, at each score."""
         return self.slope * scores + self.offset
 
 
 def calibrate(held_out: HeldOut, n_positives: int, n_negatives: int) -> Calibration:
     """Platt's method, for a cohort of the given class sizes. The slope is positive."""
     is_positive, scores = held_out.pooled()
+    # Targets short of 0 and 1 keep the slope finite; the weights undo any sampling of the classes.
     targets = np.where(is_positive, (n_positives + 1) / (n_positives + 2), 1 / (n_negatives + 2))
     weights = np.where(is_positive, n_positives / is_positive.sum(), n_negatives / (~is_positive).sum())
     line = logistic_line(scores, targets, weights)
@@ -41,8 +45,9 @@ def logistic_line(scores: Floats, targets: Floats, weights: Floats) -> Calibrati
     """The maximum-likelihood calibration. A target is the share of its row's weight that counts as positive."""
     centre = scores.mean()
     scale = scores.std()
-    if scale <= 1e-12 * abs(centre) or not 0 < np.average(targets, weights=weights) < 1:
+    if scale <= ROUNDING * abs(centre) or not 0 < np.average(targets, weights=weights) < 1:
         return Calibration(0.0, _offset(np.zeros_like(scores), targets, weights))
+    # scikit-learn takes no fractional labels, so each row is given twice: as a positive and as a negative.
     regression = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
     with warnings.catch_warnings(action="ignore"):  # scores that separate the classes have no finite slope
         regression.fit(
@@ -56,5 +61,5 @@ def logistic_line(scores: Floats, targets: Floats, weights: Floats) -> Calibrati
 
 def _offset(log_odds: Floats, targets: Floats, weights: Floats) -> float:
     """What to add to the log odds for the mean risk to be the mean target."""
-    reach = np.abs(log_odds).max() + 800  # past it, every risk is exactly 0 or 1
+    reach = np.abs(log_odds).max() + CERTAIN_LOG_ODDS
     return float(brentq(lambda offset: weights @ (expit(log_odds + offset) - targets), -reach, reach))

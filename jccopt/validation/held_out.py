@@ -23,4 +23,5 @@ class HeldOut:
         return float(np.mean([auc(*fold) for fold in zip(self.is_positive, self.scores, strict=True)]))
 
     def pooled(self) -> tuple[NDArray[np.bool_], Floats]:
+        """The classes and the scores of all folds, end to end."""
         return np.concatenate(self.is_positive), np.concatenate(self.scores)

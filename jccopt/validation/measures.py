@@ -7,42 +7,49 @@ import numpy as np
 from scipy.special import logit
 from sklearn.metrics import average_precision_score, roc_curve
 
-from jccopt.core.checks import Floats
+from jccopt.core.checks import Floats, Ints
 from jccopt.validation.calibration import logistic_line
 
-ROC_GRID = np.linspace(0, 1, 101)
-THRESHOLDS = np.arange(1, 100) / 100
-BINS, SMALLEST_BIN = 10, 10
+ROC_GRID = np.linspace(0, 1, 101)  # false-alarm rates, in steps of 1%
+THRESHOLDS = np.arange(1, 100) / 100  # risks at which to act, in steps of 1%
+BINS = 10  # of risk, as is usual for calibration
+SMALLEST_BIN = 10  # patients for each point of a calibration curve, on average
+LEAST_RISK = 1e-6  # keeps the log odds of a certain prediction finite
+RATE_ROUNDING = 1e-12  # a false-alarm rate that exceeds its limit only by rounding is within it
 
 
 def measures(is_positive: np.ndarray, risk: Floats, false_alarm_rates: Sequence[float]) -> dict[str, Any]:
-    """Of one pass over the patients."""
-    log_odds = logit(np.clip(risk, 1e-6, 1 - 1e-6))
+    """All but the AUC, of one pass over the patients."""
+    log_odds = logit(np.clip(risk, LEAST_RISK, 1 - LEAST_RISK))
     false_alarms, detections, _ = roc_curve(is_positive, risk, drop_intermediate=False)
+    last_within_rate = false_alarms.searchsorted(np.add(false_alarm_rates, RATE_ROUNDING)) - 1
     return {
         "average_precision": average_precision_score(is_positive, risk),
         "brier": np.mean(np.square(risk - is_positive)),
         "ece": expected_calibration_error(is_positive, risk),
-        "calibration_slope": logistic_line(log_odds, is_positive * 1.0, np.ones(risk.size)).slope,
+        "calibration_slope": logistic_line(log_odds, is_positive.astype(float), np.ones(risk.size)).slope,
         "mean_risk": risk.mean(),
-        "detection_rates": detections[false_alarms.searchsorted(np.add(false_alarm_rates, 1e-12)) - 1],
+        "detection_rates": detections[last_within_rate],
         "roc": np.interp(ROC_GRID, false_alarms, detections),
         "net_benefit": net_benefit(is_positive, risk),
     }
 
 
 def expected_calibration_error(is_positive: np.ndarray, risk: Floats) -> float:
-    """Over ten bins of equal width."""
+    """The mean gap between risk and outcome, over ten bins of equal width."""
     bins = np.minimum((risk * BINS).astype(int), BINS - 1)
     return float(np.abs(np.bincount(bins, risk - is_positive)).sum() / risk.size)
 
 
 def net_benefit(is_positive: np.ndarray, risk: Floats) -> Floats:
     """At each of THRESHOLDS: detections less false alarms weighted by the threshold's odds, per patient."""
-    detected, alarmed = (
-        side.size - np.sort(side).searchsorted(THRESHOLDS) for side in (risk[is_positive], risk[~is_positive])
-    )
-    return (detected - alarmed * THRESHOLDS / (1 - THRESHOLDS)) / risk.size
+    detections = _n_flagged(risk[is_positive])
+    false_alarms = _n_flagged(risk[~is_positive])
+    return (detections - false_alarms * THRESHOLDS / (1 - THRESHOLDS)) / risk.size
+
+
+def _n_flagged(risk: Floats) -> Ints:
+    return risk.size - np.sort(risk).searchsorted(THRESHOLDS)
 
 
 def calibration_curve(is_positive: np.ndarray, risk: Floats, n_patients: int) -> dict[str, list[float]]:
@@ -50,6 +57,8 @@ def calibration_curve(is_positive: np.ndarray, risk: Floats, n_patients: int) ->
     n_bins = int(np.clip(n_patients // SMALLEST_BIN, 1, BINS))
     bins = np.sort(risk).searchsorted(risk) * n_bins // risk.size
     sizes = np.bincount(bins)
+    # Ties can leave a group small. One of under half the usual size is not shown.
     is_shown = sizes >= min(sizes.max(), risk.size / n_bins / 2)
-    means = (np.bincount(bins, each)[is_shown] / sizes[is_shown] for each in (risk, is_positive))
-    return {name: each.tolist() for name, each in zip(("risk", "observed"), means, strict=True)}
+    mean_risk = np.bincount(bins, risk)[is_shown] / sizes[is_shown]
+    observed = np.bincount(bins, is_positive)[is_shown] / sizes[is_shown]
+    return {"risk": mean_risk.tolist(), "observed": observed.tolist()}

@@ -13,29 +13,41 @@ from jccopt.tables.dates import parse_dates
 from jccopt.tables.labels import category_key
 from jccopt.validation.splits import Split, dealing_turns, patients_in_rarer_class, split_off, stratified_folds
 
-MOST_SITES = 50
+MOST_SITES = 50  # a column with more values is likelier a date or a number than a site
+MOST_REPEATS = 1000  # only a guard against a mistyped setting
 
 
 class Plan(NamedTuple):
     description: str
     repeats: list[list[Split]]  # within one repeat, no row is tested twice
 
+    @property
+    def splits(self) -> list[Split]:
+        """Those of all repeats, in order."""
+        return [split for repeat in self.repeats for split in repeat]
 
-def codes_of(column: pd.Series, role: str) -> Ints:
+
+def _require_complete(column: pd.Series, role: str) -> None:
     if column.isna().any():
         raise InputError(
             f"The {role} is missing in {counted(column.isna().sum(), 'row')}, "
             f"first in data row {column.isna().argmax() + 1}."
         )
-    codes, values = pd.factorize(column)
-    return pd.factorize(np.array([category_key(each) for each in values], object))[0][codes]
+
+
+def codes_of(column: pd.Series, role: str) -> Ints:
+    """Each row's value as a number from 0. Spellings of one value, such as 1 and "1.0", get the same."""
+    _require_complete(column, role)
+    spelling_codes, spellings = pd.factorize(column)
+    value_codes, _ = pd.factorize(np.array([category_key(spelling) for spelling in spellings], object))
+    return value_codes[spelling_codes]
 
 
 def random_plan(
     is_positive: np.ndarray, patients: Ints, folds: int, repeats: int, test_share: float | None, seed: int | None
 ) -> Plan:
     """Stratified folds of patients, or with `test_share` one stratified split, `repeats` times over."""
-    checks.integer("repeats", repeats, 1, 1000)
+    checks.integer("repeats", repeats, 1, MOST_REPEATS)
     generator = np.random.default_rng(seed)
     if test_share is None:
         _require_patients(checks.integer("folds", folds, 2), is_positive, patients)
@@ -64,29 +76,38 @@ def _hold_out(is_positive: np.ndarray, patients: Ints, test_share: float, genera
 
 
 def site_plan(sites: pd.Series, patients: Ints) -> Plan:
+    """Each site is tested in turn, by a model trained on the others."""
     codes = codes_of(sites, f"site {sites.name!r}")
-    if not 2 <= codes.max() + 1 <= MOST_SITES:
+    n_sites = codes.max() + 1
+    if not 2 <= n_sites <= MOST_SITES:
         raise InputError(
-            f"{sites.name!r} has {counted(codes.max() + 1, 'value')}, "
+            f"{sites.name!r} has {counted(n_sites, 'value')}, "
             f"and leaving each out in turn takes 2 to {MOST_SITES}. "
             "To split at a date or a number, give it as split_at (--split-at)."
         )
-    return Plan(
-        f"each value of {sites.name} left out in turn",
-        [[split_off(codes == each, patients) for each in range(codes.max() + 1)]],
-    )
+    splits = [split_off(codes == site, patients) for site in range(n_sites)]
+    return Plan(f"each value of {sites.name} left out in turn", [splits])
 
 
 def time_plan(times: pd.Series, first_tested: Any, patients: Ints, date_order: str | None) -> Plan:
-    codes_of(times, f"time {times.name!r}")
-    if pd.api.types.is_numeric_dtype(times) and not pd.isna(limit := pd.to_numeric(str(first_tested), errors="coerce")):
-        is_later = (times >= limit).to_numpy()
-    else:
-        codes, values = pd.factorize(times)
-        texts = [category_key(each) if isinstance(each, float) else str(each) for each in values]
-        is_later = (parse_dates(texts, date_order) >= parse_dates([str(first_tested)], date_order)[0])[codes]
+    """Train before a date or a number, and test from it on."""
+    _require_complete(times, f"time {times.name!r}")
+    is_later = _is_from(times, str(first_tested), date_order)
     if is_later.all() or not is_later.any():
         raise InputError(f"Every {times.name!r} lies on one side of {first_tested}.")
     return Plan(
         f"training before {times.name} {first_tested} and testing from then on", [[split_off(is_later, patients)]]
     )
+
+
+def _is_from(times: pd.Series, first: str, date_order: str | None) -> np.ndarray:
+    """Compare as numbers if both sides are numbers, and otherwise as dates."""
+    if pd.api.types.is_numeric_dtype(times):
+        first_number = pd.to_numeric(first, errors="coerce")
+        if not pd.isna(first_number):
+            return (times >= first_number).to_numpy()
+    codes, values = pd.factorize(times)
+    texts = [category_key(value) if isinstance(value, float) else str(value) for value in values]
+    dates = parse_dates(texts, date_order)
+    [first_date] = parse_dates([first], date_order)
+    return (dates >= first_date)[codes]

@@ -40,10 +40,11 @@ class TrainingSample:
 
     def take(self, positions: Ints) -> Self:
         """The sample of some rows of a matrix."""
+        _, renumbered = np.unique(self.patients[positions], return_inverse=True)
         return replace(
             self,
             rows=self.rows[positions],
             outcome=self.outcome[positions],
             weights=self.weights[positions],
-            patients=np.unique(self.patients[positions], return_inverse=True)[1],
+            patients=renumbered,
         )

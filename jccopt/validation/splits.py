@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from jccopt.core.checks import Ints
 from jccopt.core.errors import InputError
 
+# The first two are judgements between noise and time.
 FEW_ROWS = 600  # below this, one round of folds is too noisy to choose a setting by
 MANY_ROWS = 2000  # above this, three folds choose as well as five
-TUNED_POSITIVES, TUNED_NEGATIVES = 6000, 10_000  # these measure an AUC to about 0.004
+# The most rows that tuning sees. These measure an AUC to about 0.004.
+TUNED_POSITIVES = 6000
+TUNED_NEGATIVES = 10_000
 
 
 class Split(NamedTuple):
@@ -38,11 +41,13 @@ def dealing_turns(is_positive: NDArray[np.bool_], patients: Ints, generator: Gen
 
 
 def stratified_folds(is_positive: NDArray[np.bool_], patients: Ints, n_folds: int, generator: Generator) -> list[Split]:
+    """Deal the patients round like cards, so that the folds get equal shares of each class."""
     folds = dealing_turns(is_positive, patients, generator) % n_folds
     return [split_off(folds == fold, patients) for fold in range(n_folds)]
 
 
 def patients_in_rarer_class(is_positive: NDArray[np.bool_], patients: Ints) -> int:
+    """A patient with rows of both classes counts in each."""
     return min(int(np.count_nonzero(np.bincount(patients, in_class))) for in_class in (is_positive, ~is_positive))
 
 

@@ -33,7 +33,7 @@ StoppingRule: TypeAlias = Callable[[Sequence[Any]], bool]  # a function of the t
 
 
 def try_in_order(settings: Iterable[Any], run_trial: Callable[[Any], Any], should_stop: StoppingRule) -> list[Any]:
-    """The trials that were run."""
+    """Try each setting until `should_stop` says so, and return the trials that were run."""
     trials = []
     for setting in settings:
         trials.append(run_trial(setting))
@@ -43,6 +43,7 @@ def try_in_order(settings: Iterable[Any], run_trial: Callable[[Any], Any], shoul
 
 
 def never(_: Sequence[Trial]) -> bool:
+    """The stopping rule that tries every setting."""
     return False
 
 
