@@ -9,11 +9,17 @@ from typing import Any
 import numpy as np
 
 from jccopt.core.text import Summary, number
-from jccopt.validation import measures as metrics
+from jccopt.validation.measures import THRESHOLDS
+
+CHANCE_AUC = 0.5
+SIGNIFICANCE = 0.05  # the conventional level, which matches the 95% intervals
+SMALLEST_P = 0.001  # that three decimals can show
 
 
 @dataclass(frozen=True)
 class Part:
+    """One model's figures on the rows with one value of `by`."""
+
     name: str
     n_rows: int
     prevalence: float
@@ -24,6 +30,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Score:
+    """One model's figures. docs/evaluation.md defines them."""
+
     auc: float
     auc_interval: tuple[float, float]
     average_precision: float
@@ -37,8 +45,8 @@ class Score:
     n_clusters: float | None
     seconds: float  # for one split
     breakdown: list[Part]
-    roc: list[float]  # at metrics.ROC_GRID
-    net_benefit: list[float]  # at metrics.THRESHOLDS
+    roc: list[float]  # at ROC_GRID
+    net_benefit: list[float]  # at THRESHOLDS
     calibration: dict[str, list[float]]
 
 
@@ -72,123 +80,139 @@ class Evaluation(Summary):
 
     @property
     def conclusion(self) -> str:
+        """One sentence: which model ranks patients best, and whether its lead is clear."""
         if not self.models:
             return "No model could be evaluated."
-        ranked = sorted(self.models, key=lambda name: -self.models[name].auc)
-        best = self.models[ranked[0]]
-        figure = f"an AUC of {best.auc:.3f} (95% interval {span(best.auc_interval)})"
-        if best.auc_interval[0] <= 0.5:
-            return f"No model is clearly better than chance; the highest is {ranked[0]}, with {figure}."
-        if len(ranked) == 1:
-            return f"{ranked[0]} has {figure}."
-        [lead] = [each for each in self.differences if {each.first, each.second} == set(ranked[:2])]
-        verdict = "clearly" if lead.p_value < 0.05 else "not clearly"
-        return (
-            f"{ranked[0]} ranks patients best, with {figure}, "
-            f"{verdict} ahead of {ranked[1]} (p {p_text(lead.p_value, True)})."
-        )
+        best, *others = sorted(self.models, key=lambda name: -self.models[name].auc)
+        score = self.models[best]
+        figure = f"an AUC of {score.auc:.3f} (95% interval {span(score.auc_interval)})"
+        lowest_auc, _ = score.auc_interval
+        if lowest_auc <= CHANCE_AUC:
+            return f"No model is clearly better than chance; the highest is {best}, with {figure}."
+        if not others:
+            return f"{best} has {figure}."
+        runner_up = others[0]
+        [lead] = [pair for pair in self.differences if {pair.first, pair.second} == {best, runner_up}]
+        verdict = "clearly" if lead.p_value < SIGNIFICANCE else "not clearly"
+        p_value = p_text(lead.p_value, with_sign=True)
+        return f"{best} ranks patients best, with {figure}, {verdict} ahead of {runner_up} (p {p_value})."
 
     @property
     def summary(self) -> str:
-        patients = f" of {self.n_patients:,} patients" * (self.n_patients < self.n_rows)
+        """What was tested, and how."""
+        patients = f" of {self.n_patients:,} patients" if self.n_patients < self.n_rows else ""
         return (
             f"{self.n_rows:,} rows{patients}; {self.design}. "
             f"Of the tested rows {self.prevalence:.1%} are positive. Intervals: {self.intervals}."
         )
 
     def tables(self) -> dict[str, list[list[str]]]:
-        detected = [f"detected at {rate:.3g}% false alarms" for rate in 100 * np.array(self.false_alarm_rates)]
-        threshold = int(np.abs(metrics.THRESHOLDS - self.prevalence).argmin())
-        names = [
-            "AUC",
-            "95% interval",
-            "average precision",
-            *detected,
-            "Brier score",
-            "calibration error",
-            "calibration slope",
-            "mean risk",
-        ]
-        names += [
-            f"net benefit at risk {metrics.THRESHOLDS[threshold]:.2f}",
-            "columns used",
-            "path length",
-            "clusters",
-            "seconds per split",
-        ]
-        columns = [
-            [
-                f"{each.auc:.3f}",
-                span(each.auc_interval),
-                *(f"{value:.3f}" for value in (each.average_precision, *each.detection_rates, each.brier, each.ece)),
-                f"{each.calibration_slope:.2f}",
-                f"{each.mean_risk:.3f}",
-                f"{each.net_benefit[threshold]:.3f}",
-                *(number(value, ".1f") for value in (each.features_used, each.path_length, each.n_clusters)),
-                f"{each.seconds:.2f}",
-            ]
-            for each in self.models.values()
-        ]
-        rows = [list(row) for row in zip(names, *columns, strict=True) if set(row[1:]) - {"-"}]
-        parts = [
-            [
-                part.name,
-                name,
-                f"{part.n_rows:,}",
-                f"{part.prevalence:.3f}",
-                f"{part.mean_risk:.3f}",
-                number(part.auc, ".3f"),
-                span(part.auc_interval),
-            ]
-            for name, each in self.models.items()
-            for part in each.breakdown
-        ]
+        """By title, each with its header first. One that would have no rows is left out."""
         tables = {
-            "Models": [["", *self.models], *rows],
+            "Models": self._model_table(),
             "Paired differences of AUC, not corrected for their number": difference_table(self.differences),
-            f"By {self.by}": [[str(self.by), "model", "rows", "positive", "mean risk", "AUC", "95% interval"], *parts],
+            f"By {self.by}": self._breakdown_table(),
         }
         return {title: table for title, table in tables.items() if len(table) > 1}
 
+    def _model_table(self) -> list[list[str]]:
+        """A column for each model, and a row for each measure that some model has."""
+        table = [["", *self.models]]
+        columns = [self._model_column(score) for score in self.models.values()]
+        for row in zip(*columns, strict=True):
+            names, cells = zip(*row, strict=True)
+            if set(cells) != {"-"}:
+                table.append([names[0], *cells])
+        return table
+
+    def _model_column(self, score: Score) -> list[tuple[str, str]]:
+        """Each measure's name and its value as text."""
+        detections = [
+            (f"detected at {100 * rate:.3g}% false alarms", f"{detected:.3f}")
+            for rate, detected in zip(self.false_alarm_rates, score.detection_rates, strict=True)
+        ]
+        near_prevalence = int(np.abs(THRESHOLDS - self.prevalence).argmin())
+        return [
+            ("AUC", f"{score.auc:.3f}"),
+            ("95% interval", span(score.auc_interval)),
+            ("average precision", f"{score.average_precision:.3f}"),
+            *detections,
+            ("Brier score", f"{score.brier:.3f}"),
+            ("calibration error", f"{score.ece:.3f}"),
+            ("calibration slope", f"{score.calibration_slope:.2f}"),
+            ("mean risk", f"{score.mean_risk:.3f}"),
+            (f"net benefit at risk {THRESHOLDS[near_prevalence]:.2f}", f"{score.net_benefit[near_prevalence]:.3f}"),
+            ("columns used", number(score.features_used, ".1f")),
+            ("path length", number(score.path_length, ".1f")),
+            ("clusters", number(score.n_clusters, ".1f")),
+            ("seconds per split", f"{score.seconds:.2f}"),
+        ]
+
+    def _breakdown_table(self) -> list[list[str]]:
+        table = [[str(self.by), "model", "rows", "positive", "mean risk", "AUC", "95% interval"]]
+        for model, score in self.models.items():
+            for part in score.breakdown:
+                figures = [f"{part.n_rows:,}", f"{part.prevalence:.3f}", f"{part.mean_risk:.3f}"]
+                table.append([part.name, model, *figures, number(part.auc, ".3f"), span(part.auc_interval)])
+        return table
+
     def remarks(self) -> list[str]:
+        """The notes, and why any model failed."""
         return [*self.notes, *(f"{name} failed: {error}" for name, error in self.failures.items())]
 
     def __str__(self) -> str:
         return "\n\n".join([self.summary, super().__str__().strip(), self.conclusion])
 
     def to_dict(self) -> dict[str, Any]:
+        """Every figure in plain values, ready for JSON."""
         return {"conclusion": self.conclusion, **asdict(self)}
 
 
 def span(interval: tuple[float, float] | None) -> str:
-    return "-" if interval is None else f"{interval[0]:.3f} to {interval[1]:.3f}"
+    """An interval as text."""
+    if interval is None:
+        return "-"
+    low, high = interval
+    return f"{low:.3f} to {high:.3f}"
 
 
 def p_text(p_value: float, with_sign: bool = False) -> str:
-    return "< 0.001" if p_value < 0.001 else f"{'= ' * with_sign}{p_value:.3f}"
+    """A p-value as text; `with_sign` makes it fit after the letter p."""
+    if p_value < SMALLEST_P:
+        return f"< {SMALLEST_P}"
+    return f"= {p_value:.3f}" if with_sign else f"{p_value:.3f}"
 
 
 def difference_table(differences: Sequence[Difference]) -> list[list[str]]:
+    """A row for each pair of models, after the header."""
     rows = (
-        [f"{each.first} minus {each.second}", f"{each.difference:+.3f}", span(each.interval), p_text(each.p_value)]
-        for each in differences
+        [f"{pair.first} minus {pair.second}", f"{pair.difference:+.3f}", span(pair.interval), p_text(pair.p_value)]
+        for pair in differences
     )
     return [["", "difference", "95% interval", "p"], *rows]
 
 
 def across_tables(evaluations: Sequence[Evaluation]) -> list[Difference]:
-    """Wilcoxon's signed-rank test of each two models' AUCs, over the tables on which both ran."""
-    from scipy.stats import wilcoxon
+    """Wilcoxon's signed-rank test of each two models' AUCs, over the tables on which both ran.
 
-    found = []
-    for first, second in combinations(dict.fromkeys(name for each in evaluations for name in each.models), 2):
-        gaps = [
-            each.models[first].auc - each.models[second].auc
-            for each in evaluations
-            if {first, second} <= each.models.keys()
-        ]
+    Parameters
+    ----------
+    evaluations : list of Evaluation
+        What `evaluate` returned for each table.
+
+    Returns
+    -------
+    list of Difference
+        For each pair that shares two tables or more, the mean difference of AUC and its two-sided `p_value`.
+    """
+    from scipy.stats import wilcoxon  # slow to load, and rarely needed
+
+    tables = [evaluation.models for evaluation in evaluations]
+    names = dict.fromkeys(name for scores in tables for name in scores)
+    differences = []
+    for first, second in combinations(names, 2):
+        gaps = [scores[first].auc - scores[second].auc for scores in tables if first in scores and second in scores]
         if len(gaps) > 1:
-            found.append(
-                Difference(first, second, fmean(gaps), None, float(wilcoxon(gaps).pvalue) if any(gaps) else 1.0)
-            )
-    return found
+            p_value = float(wilcoxon(gaps).pvalue) if any(gaps) else 1.0
+            differences.append(Difference(first, second, fmean(gaps), None, p_value))
+    return differences

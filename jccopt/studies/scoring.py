@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import combinations
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,19 +11,32 @@ import pandas as pd
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
 from jccopt.core.text import counted
-from jccopt.models.levels import equal_count_levels, is_discrete
-from jccopt.studies.pieces import Piece
+from jccopt.studies.breakdown import breakdown_parts
 from jccopt.studies.results import Difference, Evaluation, Part, Score
-from jccopt.tables.labels import category_key
-from jccopt.validation import measures as metrics
 from jccopt.validation.auc import Estimate, estimate_auc
+from jccopt.validation.measures import calibration_curve, measures
 from jccopt.validation.plans import Plan
+from jccopt.validation.splits import patients_in_rarer_class
 
-SMALLEST_PART, MOST_PARTS = 10, 30  # patients in one part of a breakdown, and parts
+FEWEST_TRUSTED = 20  # patients of the rarer class; a rule of thumb for the intervals' normal approximation
 
 
-def score(
-    pieces: Mapping[str, list[Piece]],
+class FoldResult(NamedTuple):
+    """One model on one split, in plain values that a checkpoint can hold."""
+
+    risks: list[float]  # of the tested rows
+    seconds: float
+    sizes: dict[str, float]  # as `RiskPipeline.sizes` gives them
+    identifiers: list[str]  # columns that the preprocessing left out
+    error: str | None = None
+
+    @classmethod
+    def failed(cls, error: str) -> Self:
+        return cls([], 0.0, {}, [], error)
+
+
+def summarise(
+    results: Mapping[str, list[FoldResult]],
     plan: Plan,
     is_positive: np.ndarray,
     patients: Ints,
@@ -31,105 +44,131 @@ def score(
     by: pd.Series | None,
     seed: int | None,
 ) -> Evaluation:
-    tests = [split.test for repeat in plan.repeats for split in repeat]
-    tested, repeat_ends = (
-        np.concatenate(tests),
-        np.cumsum([sum(split.test.size for split in each) for each in plan.repeats]),
-    )
-    n_tested, drawn = np.unique(patients[tested]).size, int(np.random.default_rng(seed).integers(2**31))
-    resampled = patients if n_tested < tested.size else None
-    parts = {} if by is None else _parts(by, patients, np.unique(tested))
-    failures = {
-        name: errors[0]
-        for name, own in pieces.items()
-        if (errors := [each["error"] for each in own if "error" in each])
-    }
-    models, aucs = {}, dict[str, Estimate]()
-    for name, own in ((name, own) for name, own in pieces.items() if name not in failures):
-        risks = [np.array(each["risk"]) for each in own]
-        aucs[name], risk = estimate_auc(is_positive, tests, risks, resampled, drawn), np.concatenate(risks)
-        passes = zip(*(np.split(each, repeat_ends[:-1]) for each in (is_positive[tested], risk)), strict=True)
-        measured = [metrics.measures(classes, own_risk, false_alarm_rates) for classes, own_risk in passes]
-        sizes: dict[str, Any] = {
-            key: fmean(each[key] for each in own) if key in own[0] else None
-            for key in ("features_used", "path_length", "n_clusters")
-        }
-        models[name] = Score(
-            auc=aucs[name].value,
-            auc_interval=aucs[name].interval(),
-            seconds=fmean(each["seconds"] for each in own),
-            breakdown=[
-                _part(title, is_member, is_positive, tests, risks, resampled, drawn)
-                for title, is_member in parts.items()
-            ],
-            calibration=metrics.calibration_curve(is_positive[tested], risk, n_tested),
-            **{key: np.mean([each[key] for each in measured], axis=0).tolist() for key in measured[0]},
-            **sizes,
-        )
-    gaps = {pair: aucs[pair[0]].minus(aucs[pair[1]]) for pair in combinations(aucs, 2)}
-    identifiers = dict.fromkeys(name for own in pieces.values() for each in own for name in each.get("left_out", ()))
-    notes = [f"Left out {counted(len(identifiers), 'identifier')}: {', '.join(identifiers)}."] if identifiers else []
-    rarer = min(np.unique(patients[tested[is_positive[tested] == each]]).size for each in (False, True))
-    if rarer < 20:
-        notes.append(f"The rarer class has only {counted(rarer, 'tested patient')}, too few to trust the intervals.")
-    if n_unused := max(patients.size - split.train.size - split.test.size for each in plan.repeats for split in each):
-        notes.append(f"Up to {counted(n_unused, 'row')} were kept out of training, since their patients were tested.")
+    """`results` holds each model's, one for each of the plan's splits."""
+    scorer = _Scorer(plan, is_positive, patients, false_alarm_rates, by, seed)
+    scores = {}
+    aucs = {}
+    failures = {}
+    for name, folds in results.items():
+        first_error = next((fold.error for fold in folds if fold.error is not None), None)
+        if first_error is None:
+            scores[name], aucs[name] = scorer.score(folds)
+        else:
+            failures[name] = first_error
     return Evaluation(
-        models,
-        failures,
-        [Difference(*pair, gap.value, gap.interval(-1.0), gap.p_value) for pair, gap in gaps.items()],
-        plan.description,
-        "DeLong's" if resampled is None else "by a bootstrap of patients",
-        patients.size,
-        int(patients.max()) + 1,
-        float(is_positive[tested].mean()),
-        false_alarm_rates,
-        None if by is None else str(by.name),
-        notes,
-        seed,
+        models=scores,
+        failures=failures,
+        differences=_paired_differences(aucs),
+        design=plan.description,
+        intervals="DeLong's" if scorer.resampled is None else "by a bootstrap of patients",
+        n_rows=patients.size,
+        n_patients=int(patients.max()) + 1,
+        prevalence=float(is_positive[scorer.tested].mean()),
+        false_alarm_rates=false_alarm_rates,
+        by=None if by is None else str(by.name),
+        notes=_notes(results, plan, is_positive, patients, scorer.tested),
+        random_state=seed,
     )
 
 
-def _parts(by: pd.Series, patients: Ints, tested: Ints) -> dict[str, np.ndarray]:
-    """Which rows are in each part. Parts of a few patients are pooled, or else left out."""
-    if pd.api.types.is_numeric_dtype(by) and not is_discrete(values := by.to_numpy(float, na_value=np.nan), 12):
-        levels = equal_count_levels(values, 4)
-        codes, names = levels.encode(values, ""), [levels.words("", each).strip() for each in range(len(levels))]
-    else:
-        spelt = {
-            category_key(each): each if isinstance(each, str) else category_key(each) for each in by.dropna().unique()
-        }
-        codes, found = pd.factorize(
-            by.astype(object).map(lambda each: spelt.get(category_key(each), "(missing)")), sort=True
+class _Scorer:
+    """The tested rows of a plan. Every model is scored on them with the same bootstrap, so differences are paired."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        is_positive: np.ndarray,
+        patients: Ints,
+        false_alarm_rates: list[float],
+        by: pd.Series | None,
+        seed: int | None,
+    ) -> None:
+        self.is_positive = is_positive
+        self.false_alarm_rates = false_alarm_rates
+        self.tests = [split.test for split in plan.splits]
+        self.tested = np.concatenate(self.tests)
+        self.repeat_sizes = [sum(split.test.size for split in repeat) for repeat in plan.repeats]
+        self.n_tested_patients = np.unique(patients[self.tested]).size
+        # DeLong's error holds only if no patient is tested twice.
+        self.resampled = patients if self.n_tested_patients < self.tested.size else None
+        self.bootstrap_seed = int(np.random.default_rng(seed).integers(2**31))
+        self.parts = {} if by is None else breakdown_parts(by, patients, np.unique(self.tested))
+
+    def score(self, folds: list[FoldResult]) -> tuple[Score, Estimate]:
+        """One model's figures, and its AUC in the form that can be compared with another's."""
+        risks = [np.array(fold.risks) for fold in folds]
+        pooled = np.concatenate(risks)
+        auc = self._auc(self.tests, risks)
+        score = Score(
+            auc=auc.value,
+            auc_interval=auc.interval(),
+            features_used=_mean_size(folds, "features_used"),
+            path_length=_mean_size(folds, "path_length"),
+            n_clusters=_mean_size(folds, "n_clusters"),
+            seconds=fmean(fold.seconds for fold in folds),
+            breakdown=[self._part(name, is_member, risks) for name, is_member in self.parts.items()],
+            calibration=calibration_curve(self.is_positive[self.tested], pooled, self.n_tested_patients),
+            **self._mean_measures(pooled),
         )
-        names = list(found)
-    sizes = pd.Series(patients[tested]).groupby(codes[tested]).nunique()
-    shown = sorted(sizes[sizes >= SMALLEST_PART].nlargest(MOST_PARTS).index)
-    parts = {names[each]: codes == each for each in shown}
-    if sizes.drop(shown).sum() >= SMALLEST_PART:
-        parts["(other)"] = ~np.isin(codes, shown)
-    return parts
+        return score, auc
+
+    def _auc(self, tests: list[Ints], risks: list[Floats]) -> Estimate:
+        return estimate_auc(self.is_positive, tests, risks, self.resampled, self.bootstrap_seed)
+
+    def _mean_measures(self, pooled: Floats) -> dict[str, Any]:
+        """Each measure is taken over one repeat's tested rows, and averaged over the repeats."""
+        cuts = np.cumsum(self.repeat_sizes)[:-1]
+        repeats = zip(np.split(self.is_positive[self.tested], cuts), np.split(pooled, cuts), strict=True)
+        measured = [measures(is_positive, risk, self.false_alarm_rates) for is_positive, risk in repeats]
+        return {name: np.mean([repeat[name] for repeat in measured], axis=0).tolist() for name in measured[0]}
+
+    def _part(self, name: str, is_member: np.ndarray, risks: list[Floats]) -> Part:
+        part_tests = []
+        part_risks = []
+        for test, risk in zip(self.tests, risks, strict=True):
+            is_kept = is_member[test]
+            if is_kept.any():
+                part_tests.append(test[is_kept])
+                part_risks.append(risk[is_kept])
+        try:
+            auc = self._auc(part_tests, part_risks)
+        except InputError:  # the part has one class
+            auc = None
+        rows = np.concatenate(part_tests)
+        return Part(
+            name=name,
+            n_rows=np.unique(rows).size,
+            prevalence=float(self.is_positive[rows].mean()),
+            mean_risk=float(np.concatenate(part_risks).mean()),
+            auc=None if auc is None else auc.value,
+            auc_interval=None if auc is None else auc.interval(),
+        )
 
 
-def _part(
-    name: str,
-    is_member: np.ndarray,
-    is_positive: np.ndarray,
-    tests: list[Ints],
-    risks: list[Floats],
-    patients: Ints | None,
-    seed: int,
-) -> Part:
-    own = [
-        (rows[is_member[rows]], risk[is_member[rows]])
-        for rows, risk in zip(tests, risks, strict=True)
-        if is_member[rows].any()
-    ]
-    own_tests, own_risks = zip(*own, strict=True)
-    rows = np.concatenate(own_tests)
-    figures = name, np.unique(rows).size, float(is_positive[rows].mean()), float(np.concatenate(own_risks).mean())
-    try:
-        auc = estimate_auc(is_positive, own_tests, own_risks, patients, seed)
-    except InputError:  # the part has one class
-        return Part(*figures, None, None)
-    return Part(*figures, auc.value, auc.interval())
+def _mean_size(folds: list[FoldResult], size: str) -> float | None:
+    values = [fold.sizes[size] for fold in folds if size in fold.sizes]
+    return fmean(values) if values else None
+
+
+def _paired_differences(aucs: dict[str, Estimate]) -> list[Difference]:
+    differences = []
+    for first, second in combinations(aucs, 2):
+        gap = aucs[first].minus(aucs[second])
+        differences.append(Difference(first, second, gap.value, gap.interval(lowest=-1.0), gap.p_value))
+    return differences
+
+
+def _notes(
+    results: Mapping[str, list[FoldResult]], plan: Plan, is_positive: np.ndarray, patients: Ints, tested: Ints
+) -> list[str]:
+    notes = []
+    identifiers = dict.fromkeys(column for folds in results.values() for fold in folds for column in fold.identifiers)
+    if identifiers:
+        notes.append(f"Left out {counted(len(identifiers), 'identifier')}: {', '.join(identifiers)}.")
+    n_rarer = patients_in_rarer_class(is_positive[tested], patients[tested])
+    if n_rarer < FEWEST_TRUSTED:
+        notes.append(f"The rarer class has only {counted(n_rarer, 'tested patient')}, too few to trust the intervals.")
+    n_unused = max(patients.size - split.train.size - split.test.size for split in plan.splits)
+    if n_unused:
+        notes.append(f"Up to {counted(n_unused, 'row')} were kept out of training, since their patients were tested.")
+    return notes

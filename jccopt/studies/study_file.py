@@ -1,0 +1,121 @@
+"""What a study's TOML file may hold, and making the models and tables that it names."""
+
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field
+
+from jccopt.core import checks
+from jccopt.core.errors import InputError
+from jccopt.datasets import GENERATORS
+from jccopt.io.config import read_toml
+from jccopt.io.files import validated
+from jccopt.models.pipeline import RiskPipeline, make_model
+from jccopt.tables.labels import category_key, find_columns
+from jccopt.tables.reading.reader import read_table
+from jccopt.tables.stored import STRICT
+from jccopt.tables.target import binary_target
+
+# The fields of a Score that a study can tabulate, and how each is printed.
+METRIC_FORMATS = {
+    "auc": ".3f",
+    "average_precision": ".3f",
+    "brier": ".3f",
+    "ece": ".3f",
+    "path_length": ".1f",
+    "features_used": ".1f",
+    "n_clusters": ".1f",
+    "seconds": ".1f",
+}
+
+
+class TableEntry(BaseModel):
+    """A file under the data folder, or a generator's `kind` with its settings."""
+
+    model_config = STRICT
+    path: str | None = None
+    generate: dict[str, Any] | None = None
+    target: str = "outcome"
+    positive: list[str | float] = []
+    header: bool = True
+    drop: list[str] = []
+    categorical: list[str] = []
+    exclude: dict[str, list[str | float]] = {}  # rows with these values
+    group: str | None = None
+    sample: int | None = Field(None, gt=0)  # rows
+
+
+class InstanceGrid(BaseModel):
+    """Every combination of the listed settings of a generator, for each of `seeds` seeds."""
+
+    model_config = STRICT
+    kind: str = "planted"
+    grid: dict[str, list[int | float]]
+    seeds: int = Field(5, gt=0, le=10_000)
+    time_limit: float = 60.0
+
+
+class Study(BaseModel):
+    """Solvers compared on grids of instances, models compared on tables, or both."""
+
+    model_config = STRICT
+    title: str
+    instances: list[InstanceGrid] = []
+    tables: dict[str, TableEntry] = {}
+    models: dict[str, dict[str, Any]] = {}  # `model` is its name for make_model, by default the key
+    metrics: list[str] = ["auc"]
+    folds: int = 5
+    repeats: int | None = None
+    test_share: float | None = None
+    random_state: int = Field(0, ge=0)
+
+
+def read_study(path: str | Path) -> Study:
+    """The file's content, checked."""
+    study = validated(Study, read_toml(path))
+    if bool(study.tables) != bool(study.models) or not (study.tables or study.instances):
+        raise InputError("A study needs [[instances]], or both [tables] and [models].")
+    for metric in study.metrics:
+        checks.choice("metric", metric, METRIC_FORMATS)
+    return study
+
+
+def study_model(title: str, settings: dict[str, Any], seed: int) -> RiskPipeline:
+    """The pipeline of one entry of [models]. Its own `model` and `random_state` come before the title and seed."""
+    arguments: dict[str, Any] = {"name": title, "random_state": seed} | settings
+    if "model" in arguments:
+        arguments["name"] = arguments.pop("model")
+    return make_model(**arguments)
+
+
+def generated(kind: Any, settings: dict[str, Any]) -> Any:
+    """What the generator `kind` draws with these settings."""
+    make = GENERATORS[checks.choice("kind of cohort", kind, GENERATORS)]
+    for name in settings:
+        checks.choice(f"setting of {kind}", name, signature(make).parameters)
+    return make(**settings)
+
+
+def load_table(entry: TableEntry, folder: Path, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """The table of one entry of [tables], and its outcome."""
+    if entry.generate is not None:
+        others = entry.model_fields_set - {"generate"}
+        if others:
+            raise InputError(f"A generated table takes no {others.pop()}.")
+        settings = {"random_state": seed} | entry.generate
+        drawn = generated(settings.pop("kind", None), settings)
+        return pd.DataFrame(drawn.rows), drawn.outcome
+    if entry.path is None:
+        raise InputError("Each table needs path or generate.")
+    table = read_table(folder / entry.path, header=entry.header, drop=entry.drop, categorical=entry.categorical)
+    for column, values in zip(find_columns(entry.exclude, list(table.columns)), entry.exclude.values(), strict=True):
+        is_excluded = table[column].map(category_key).isin([category_key(value) for value in values])
+        table = table[~is_excluded]
+    if entry.sample is not None:
+        table = table.sample(min(entry.sample, len(table)), random_state=seed)
+    [target] = find_columns([entry.target], list(table.columns))
+    is_positive, _ = binary_target(table.pop(target), [str(label) for label in entry.positive])
+    return table, is_positive
