@@ -23,8 +23,8 @@ def clinic(n_rows=240, seed=0):
 
 
 def numbers(n_rows=160, seed=0):
+    """Four columns of numbers, of which `a` raises the risk and `b` lowers it."""
     generator = np.random.default_rng(seed)
     rows = generator.normal(size=(n_rows, 4)).round(3)
-    return pd.DataFrame(rows, columns=list("abcd")), (
-        rows[:, 0] - rows[:, 1] + generator.normal(size=n_rows) > 1
-    ).astype(int)
+    is_ill = rows[:, 0] - rows[:, 1] + generator.normal(size=n_rows) > 1
+    return pd.DataFrame(rows, columns=list("abcd")), is_ill.astype(int)

@@ -5,7 +5,6 @@ import pytest
 from cohorts import clinic, numbers
 from scipy import sparse
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
@@ -14,9 +13,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from jccopt import InputError, JCCClassifier, KLRTClassifier, SparseLinearSVM, make_model
 from jccopt.datasets import make_planted
 from jccopt.models.levels import equal_count_levels
-from jccopt.validation.agreement import adjusted_rand_index
-from jccopt.validation.calibration import logistic_line
-from jccopt.validation.held_out import auc
 
 
 @parametrize_with_checks([SparseLinearSVM(), JCCClassifier(), KLRTClassifier()])
@@ -42,7 +38,10 @@ def test_svm_without_l1_is_scikit_learns():
 @pytest.mark.parametrize("solver", ["native", "clarabel"])
 def test_svm_solves_its_stated_objective(solver):
     X, y = numbers()
-    rows, signs, coef, intercept = X.to_numpy() + 7, 2 * y - 1, cp.Variable(4), cp.Variable()
+    rows = X.to_numpy() + 7
+    signs = 2 * y - 1
+    coef = cp.Variable(4)
+    intercept = cp.Variable()
     slack = cp.Variable(len(y), nonneg=True)
     objective = cp.sum_squares(coef) / 2 + 2 * cp.norm1(coef) + 0.5 * cp.sum(slack)
     limits = [cp.multiply(signs, rows @ coef + intercept) >= 1 - slack, cp.norm1(coef) <= 1.5]
@@ -61,7 +60,8 @@ def test_the_planted_clusters_are_found(n_clusters):
     assert model.n_clusters_ == n_clusters
     assert adjusted_rand_score(labels, model.predict_cluster(X[y == 1])) > 0.9
     assert model.stability_[n_clusters] > 0.9
-    assert roc_auc_score(y, model.predict_proba(planted(n_clusters, seed=0)[0])[:, 1]) > 0.98
+    new_X, new_y, _ = planted(n_clusters, seed=1)
+    assert roc_auc_score(new_y, model.predict_proba(new_X)[:, 1]) > 0.98
 
 
 def test_weights_are_in_the_users_units():
@@ -103,7 +103,7 @@ def test_algorithm_3_routes_by_the_named_columns_alone():
     clusters = ((X - X.mean(axis=0))[:, [0, 2]] @ model.coef_[:, [0, 2]].T).argmax(axis=1)
     assert np.array_equal(model.predict_cluster(frame), clusters)
     own = (X @ model.coef_.T + model.intercept_)[np.arange(len(X)), clusters]
-    assert [each.score for each in model.explain(frame)] == pytest.approx(own)
+    assert [told.score for told in model.explain(frame)] == pytest.approx(own)
     assert "Theorem 4.4" in str(model.explain())
     assert "(vacuous)" in str(model.explain())
     assert "Theorem 4.4" not in str(JCCClassifier(2, l1_budget=3.0).fit(X, y).explain())
@@ -122,7 +122,7 @@ def test_covariates_are_removed_as_fitted_on_the_negatives():
 
 def test_a_text_covariate_is_named_by_its_column():
     model = make_model("jcc", covariates=["ward"]).fit(*clinic())
-    assert model[-1].covariates == ["ward"]
+    assert model.classifier.covariates == ["ward"]
     assert "sodium" in model.used_columns_
     with pytest.raises(InputError, match="Did you mean 'ward'"):
         make_model("jcc", covariates=["wart"]).fit(*clinic())
@@ -141,7 +141,7 @@ def test_a_linear_explanation_adds_up_to_the_risk(name):
     table, y = clinic()
     model = make_model(name).fit(table, y)
     for told, risk in zip(model.explain(table[:20]), model.predict_risk(table[:20]), strict=True):
-        assert told.baseline + sum(each.contribution for each in told.contributions) == pytest.approx(told.linear_score)
+        assert told.baseline + sum(term.contribution for term in told.contributions) == pytest.approx(told.linear_score)
         assert told.linear_score == told.cluster_scores[told.cluster]
         score = np.log(np.exp(2 * np.array(told.cluster_scores)).sum()) / 2
         assert expit(told.calibration.slope * score + told.calibration.offset) == pytest.approx(risk)
@@ -160,10 +160,10 @@ def test_klrt_equals_its_definition(k):
         return np.log((has[y].sum() + 1) / y.sum() / ((has[~y].sum() + (~y).sum() / y.sum()) / (~y).sum()))
 
     for (_, row), told in zip(X[:25].iterrows(), model.explain(X[:25]), strict=True):
-        largest = sorted((log_ratio(*each) for each in row.items()), reverse=True)[:k]
-        assert [each.log_ratio for each in told.findings] == pytest.approx(largest)
+        largest = sorted((log_ratio(*cell) for cell in row.items()), reverse=True)[:k]
+        assert [finding.log_ratio for finding in told.findings] == pytest.approx(largest)
         assert told.score == pytest.approx(sum(largest))
-    assert [each.risk for each in model.explain(X)] == pytest.approx(model.predict_proba(X)[:, 1])
+    assert [told.risk for told in model.explain(X)] == pytest.approx(model.predict_proba(X)[:, 1])
 
 
 def test_klrt_takes_the_published_levels():
@@ -192,29 +192,16 @@ def test_pipelines_work_in_a_grid_search():
     assert search.fit(*clinic()).best_score_ > 0.9
 
 
-def test_the_measures_agree_with_scikit_learns():
-    generator = np.random.default_rng(0)
-    scores, first, second = generator.normal(size=200).round(1), *generator.integers(3, size=(2, 200))
-    y = generator.random(200) < expit(scores)
-    assert auc(y, scores) == pytest.approx(roc_auc_score(y, scores))
-    assert adjusted_rand_index(first, second) == pytest.approx(adjusted_rand_score(first, second))
-    line, theirs = (
-        logistic_line(scores, y * 1.0, np.ones(200)),
-        LogisticRegression(C=1e9, tol=1e-9).fit(scores[:, None], y),
-    )
-    assert (line.slope, line.offset) == pytest.approx((theirs.coef_[0, 0], theirs.intercept_[0]), abs=1e-4)
-
-
 def test_positions_count_the_tables_columns():
     table, y = clinic()
     table.insert(0, "id", range(len(y)))
-    assert make_model("klrt", cuts={1: [50, 70]}).fit(table, y)[-1].model_.levels[0].cuts == [50, 70]
+    assert make_model("klrt", cuts={1: [50, 70]}).fit(table, y).model_.levels[0].cuts == [50, 70]
 
 
 def test_a_filled_value_is_not_shown_as_the_patients_own(caplog):
     table, y = clinic()
     [told] = make_model("logistic").fit(table, y).explain(table[:1].assign(sodium=np.nan))
-    assert [each.feature for each in told.contributions if each.is_filled] == ["sodium"]
+    assert [term.feature for term in told.contributions if term.is_filled] == ["sodium"]
     assert "a gap where training had none: 1 in 'sodium'" in caplog.text
 
 

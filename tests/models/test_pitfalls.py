@@ -6,22 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from cohorts import clinic, numbers
+from pipelines import quick_pipeline
 from sklearn.base import clone
 
 import jccopt
 from jccopt.models.registry import RECIPES
 
-QUICK = {"forest": {"n_estimators": 20}, "path-ensemble": {"n_paths": 20}} | {
-    name: {"order": 2} for name in ("moment-mlp", "moment-rusboost")
-}
 NUMERIC = [jccopt.SparseLinearSVM(l1_penalty=0.5), jccopt.JCCClassifier(), jccopt.KLRTClassifier()]
 DISCRETE = [jccopt.DecisionPathClassifier(), jccopt.DecisionPathClassifier(n_paths=20), jccopt.EntropyTreeClassifier()]
 estimators = pytest.mark.parametrize("estimator", NUMERIC + DISCRETE, ids=repr)
 pipelines = pytest.mark.parametrize("name", RECIPES)
-
-
-def pipeline(name, **settings):
-    return jccopt.make_model(name, **QUICK.get(name, {}), **settings)
 
 
 def scores(estimator, X, y):
@@ -31,7 +25,7 @@ def scores(estimator, X, y):
 
 @pytest.fixture(scope="module", params=RECIPES)
 def fitted(request):
-    return pipeline(request.param).fit(*clinic())
+    return quick_pipeline(request.param).fit(*clinic())
 
 
 def test_a_patient_has_one_risk_alone_and_among_others(fitted):
@@ -50,18 +44,21 @@ def test_columns_are_matched_by_name(fitted):
 
 def test_unseen_categories_and_new_gaps_get_a_prediction_and_a_count(fitted, caplog):
     table, _ = clinic(5, seed=1)
-    table.loc[:1, "ward"], table.loc[2, "sodium"], table.loc[3, "smoker"] = "west", np.nan, None
+    table.loc[:1, "ward"] = "west"
+    table.loc[2, "sodium"] = np.nan
+    table.loc[3, "smoker"] = None
     assert np.isfinite(fitted.predict_proba(table)).all()
     assert "2 in 'ward'" in caplog.text
 
 
 @pipelines
 def test_fit_is_silent_and_leaves_everything_alone(name, capfd):
-    (table, y), state = clinic(120), np.random.get_state()[1].copy()  # noqa: NPY002
-    pipeline(name).fit(*clinic(60))  # anything compiled on first use says so
+    table, y = clinic(120)
+    state = np.random.get_state()[1].copy()  # noqa: NPY002
+    quick_pipeline(name).fit(*clinic(60))  # anything compiled on first use says so
     capfd.readouterr()
     with warnings.catch_warnings(action="error"):
-        pipeline(name).fit(table, y)
+        quick_pipeline(name).fit(table, y)
     assert table.equals(clinic(120)[0])
     assert np.array_equal(y, clinic(120)[1])
     assert np.array_equal(state, np.random.get_state()[1])  # noqa: NPY002
@@ -69,14 +66,14 @@ def test_fit_is_silent_and_leaves_everything_alone(name, capfd):
 
 
 def test_any_n_jobs_gives_the_same(fitted):
-    again = pipeline(fitted.name, n_jobs=2).fit(*clinic())
+    again = quick_pipeline(fitted.name, n_jobs=2).fit(*clinic())
     assert again.predict_risk(clinic()[0]) == pytest.approx(fitted.predict_risk(clinic()[0]), abs=1e-12)
 
 
 @pytest.mark.parametrize("labels", [(-1, 1), (False, True), ("well", "ill")], ids=str)
 def test_labels_may_be_spelt_any_way(fitted, labels):
     table, y = clinic()
-    again = pipeline(fitted.name).fit(table, np.array(labels)[y])
+    again = quick_pipeline(fitted.name).fit(table, np.array(labels)[y])
     assert again.pos_label_ == labels[1]
     assert again.predict_risk(table) == pytest.approx(fitted.predict_risk(table), abs=1e-9)
 
@@ -85,9 +82,9 @@ def test_labels_may_be_spelt_any_way(fitted, labels):
 def test_bad_labels_are_named(name):
     table, y = clinic(40)
     with pytest.raises(jccopt.InputError, match="only one class"):
-        pipeline(name).fit(table, 0 * y)
+        quick_pipeline(name).fit(table, 0 * y)
     with pytest.raises(jccopt.InputError, match="label is missing"):
-        pipeline(name).fit(table, np.where(np.arange(40) == 3, np.nan, y))
+        quick_pipeline(name).fit(table, np.where(np.arange(40) == 3, np.nan, y))
 
 
 @pytest.mark.parametrize("name", sorted(RECIPES.keys() - {"path", "path-entropy", "tree"}))
@@ -95,7 +92,7 @@ def test_mean_risk_is_near_the_prevalence(name):
     generator = np.random.default_rng(0)
     y = generator.random(3000) < 0.1
     rows = generator.normal(size=(3000, 3)) + y[:, None] * [1.0, 0.7, 0.0]
-    risk = pipeline(name).fit(rows[:1000], y[:1000]).predict_risk(rows[1000:])
+    risk = quick_pipeline(name).fit(rows[:1000], y[:1000]).predict_risk(rows[1000:])
     assert risk.mean() == pytest.approx(y[:1000].mean(), abs=0.02)
 
 
@@ -105,7 +102,8 @@ def test_a_constant_column_changes_nothing(estimator, value):
     X, y = numbers()
     with warnings.catch_warnings(action="error"):
         assert scores(estimator, X.assign(same=value), y) == pytest.approx(scores(estimator, X, y), abs=1e-7)
-    if hasattr(model := clone(estimator).fit(X.assign(same=value), y), "coef_"):
+    model = clone(estimator).fit(X.assign(same=value), y)
+    if hasattr(model, "coef_"):
         assert not model.coef_[:, -1].any()
 
 
@@ -118,7 +116,9 @@ def test_an_offset_changes_nothing(estimator):
 @estimators
 def test_contradictory_and_empty_rows_fit(estimator):
     X, y = numbers()
-    X.iloc[:2], X.iloc[2:6], y[:2] = X.iloc[0].to_numpy(), 0.0, (0, 1)
+    X.iloc[:2] = X.iloc[0].to_numpy()
+    y[:2] = 0, 1
+    X.iloc[2:6] = 0.0
     assert np.corrcoef(scores(estimator, X, y), y)[0, 1] > 0.4
 
 
@@ -133,7 +133,7 @@ def test_a_numeric_estimator_names_the_column_with_a_gap(estimator):
 @pipelines
 def test_a_table_of_one_feature_works(name):
     X, y = numbers()
-    assert pipeline(name).fit(X[["a"]], y).predict_proba(X).shape == (len(X), 2)
+    assert quick_pipeline(name).fit(X[["a"]], y).predict_proba(X).shape == (len(X), 2)
 
 
 @pytest.mark.parametrize("later", [1.0, "1", " 1.0", True], ids=repr)
@@ -147,4 +147,4 @@ def test_a_category_is_the_same_however_it_is_read(later):
 @pytest.mark.parametrize("name", ["jcc", "klrt", "logistic"])
 def test_weights_that_would_not_be_used_are_not_accepted(name):
     with pytest.raises(TypeError, match="sample_weight"):
-        pipeline(name).fit(*clinic(), model__sample_weight=np.ones(240))
+        quick_pipeline(name).fit(*clinic(), model__sample_weight=np.ones(240))

@@ -12,7 +12,7 @@ from jccopt.io.config import read_toml
 from jccopt.io.files import validated
 from jccopt.runtime.workers import Workers
 from jccopt.studies.comparison import compare_many
-from jccopt.studies.study import Study
+from jccopt.studies.study_file import Study
 
 STUDY = """
 title = "Trial"
@@ -29,7 +29,8 @@ def test_a_study_gives_what_evaluate_gives(jccopt):
     table, y = clinic()
     table.assign(died=y).to_csv("t.csv", index=False)
     Path("s.toml").write_text(STUDY)
-    out, is_kept = jccopt("study s.toml").out, table["ward"] != "east"
+    out = jccopt("study s.toml").out
+    is_kept = table["ward"] != "east"
     assert f"| clinic | {evaluate(table[is_kept], y[is_kept], 'tree', repeats=1).models['tree'].auc:.3f} |" in out
     assert "| 10 | 4 | 2 of 2 |" in out
     Path("s.toml").write_text(STUDY.replace("exclude", "exlude"))
@@ -42,7 +43,8 @@ def test_the_papers_studies_are_valid(path):
 
 
 class Counting(LogisticRegression):
-    fits, limit = 0, np.inf
+    fits = 0
+    limit = np.inf
 
     def fit(self, X, y):
         if Counting.fits >= Counting.limit:
@@ -54,9 +56,8 @@ class Counting(LogisticRegression):
 def test_an_interrupted_run_goes_on_and_reuses_nothing_else(tmp_path, monkeypatch):
     def run(X, y, **settings):
         monkeypatch.setattr(Counting, "fits", 0)
-        return evaluate(X, y, {"m": Counting(**settings)}, repeats=1, checkpoint=tmp_path).models[
-            "m"
-        ].auc, Counting.fits
+        evaluation = evaluate(X, y, {"m": Counting(**settings)}, repeats=1, checkpoint=tmp_path)
+        return evaluation.models["m"].auc, Counting.fits
 
     X, y = numbers()
     monkeypatch.setattr(Counting, "limit", 3)
@@ -80,8 +81,8 @@ def test_a_cluster_gives_the_same_results(client, jccopt):
         acc = solve_acc(load_instance("small-40x60-l2"), n_starts=3)
         tuned = JCCClassifier([1, 2], l1_budget=2.0).fit(*numbers())
         scores = evaluate(*clinic(), ["klrt", "slsvm"], repeats=1).models.values()
-        optima = [each.best.objective for each in compare_many([load_instance("tiny-plain")] * 2)]
-        return [acc.objective, *acc.labels, *tuned.coef_.ravel(), *(each.auc for each in scores), *optima]
+        optima = [comparison.best.objective for comparison in compare_many([load_instance("tiny-plain")] * 2)]
+        return [acc.objective, *acc.labels, *tuned.coef_.ravel(), *(score.auc for score in scores), *optima]
 
     from distributed import get_task_stream
 
