@@ -9,7 +9,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -20,7 +19,7 @@ from pyarrow import parquet
 from jccopt.core.errors import InputError
 from jccopt.core.files import ENCODING, reading
 from jccopt.tables.labels import find_columns, fold
-from jccopt.tables.reading.layout import SAMPLE_ROWS, find_separator, find_start
+from jccopt.tables.reading.layout import find_separator, find_start, first_rows
 
 # These sizes are judgements.
 BATCH_ROWS = 1_000_000  # larger batches need fewer calls, and more memory
@@ -255,7 +254,7 @@ def _layout(path: Path) -> tuple[str, list[str]]:
     """DuckDB's options for reading below the header, and the columns' names."""
     head = _head(path)
     separator = find_separator(head)
-    rows = list(islice(csv.reader(head, delimiter=separator), SAMPLE_ROWS))
+    rows = first_rows(head, separator)
     start = find_start(rows, has_header=True)
     names = [name.strip() for name in rows[start]]
     repeated = [name for name in names if name and names.count(name) > 1]

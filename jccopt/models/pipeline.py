@@ -168,7 +168,11 @@ class RiskPipeline(Pipeline):
         """The subgroup of positives that each row is most like; 0 is the largest."""
         return self.classifier.predict_cluster(self.preprocessor.transform(X))
 
-    @available_if(lambda self: self.name in RECIPES and RECIPES[self.name].fitted is not None)
+    @property
+    def can_be_explained(self) -> bool:
+        return self.name in RECIPES and RECIPES[self.name].fitted is not None
+
+    @available_if(lambda self: self.can_be_explained)
     def explain(self, X: Any = None) -> Any:
         """One explanation for each row of `X`; without `X`, a description of the model."""
         check_is_fitted(self)

@@ -51,15 +51,9 @@ def chapter_of(result: "Reportable") -> Chapter:
         return _evaluation(result)
     if isinstance(result, HSICLasso):
         return _selection(result)
-    if isinstance(result, RiskPipeline) and _can_be_explained(result):
+    if isinstance(result, RiskPipeline) and result.can_be_explained:
         return _model(result)
     raise InputError("A report is made from an evaluation, a comparison, a model that can be explained, or HSICLasso.")
-
-
-def _can_be_explained(model: "RiskPipeline") -> bool:
-    from jccopt.models.registry import RECIPES
-
-    return model.name in RECIPES and RECIPES[model.name].fitted is not None
 
 
 def _comparison(comparison: Comparison) -> Chapter:

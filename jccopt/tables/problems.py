@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
-from jccopt.core.problem import MOST_CLUSTERS, SETTINGS, JCCProblem
+from jccopt.core.problem import MOST_CLUSTERS, JCCProblem
 from jccopt.core.scaling import centre_and_scale
 from jccopt.tables.encoding import TableEncoding, as_frame, quietly
 from jccopt.tables.labels import find_columns
@@ -41,6 +41,7 @@ class StandardisedFeatures:
         return (self.encoding.encode(as_frame(table)).to_numpy() - self.centre) / self.scale
 
 
+@checks.checked_keywords()
 def problem_from_table(
     table: Any,
     outcome: str | ArrayLike,
@@ -50,7 +51,11 @@ def problem_from_table(
     pos_label: Any = None,
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
-    **settings: Any,
+    n_clusters: int = 2,
+    l1_budget: float | Sequence[float] = 3.0,
+    positive_weight: float = 1.0,
+    negative_weight: float | None = None,
+    cohesion: float = 0.0,
 ) -> JCCProblem:
     """Make a JCC problem from a raw table, with the preprocessing of `make_model`.
 
@@ -74,8 +79,10 @@ def problem_from_table(
         Columns to learn from though they look like identifiers.
     categorical : list of str
         Columns whose numbers are codes.
-    **settings
-        Those of `JCCProblem`. `negative_weight` defaults to 1 / `n_clusters`.
+    n_clusters, l1_budget, positive_weight, cohesion
+        As in `JCCProblem`.
+    negative_weight : float, optional
+        By default 1 / `n_clusters`, since every cluster pays for the negatives.
 
     Returns
     -------
@@ -95,6 +102,14 @@ def problem_from_table(
     codes = find_columns([categorical] if isinstance(categorical, str) else categorical, list(columns))
     is_positive, _ = binary_target(target, _positive_classes(pos_label), option="pos_label")
     rows, preprocessing = StandardisedFeatures.learn(columns.astype(dict.fromkeys(codes, "category")), keep)
+    settings = {
+        "n_clusters": n_clusters,
+        "l1_budget": l1_budget,
+        "positive_weight": positive_weight,
+        "cohesion": cohesion,
+    }
+    if negative_weight is not None:
+        settings["negative_weight"] = negative_weight
     return table_problem(rows, is_positive, preprocessing, sample, random_state, settings)
 
 
@@ -124,8 +139,6 @@ def table_problem(
     random_state: int | None,
     settings: dict[str, Any],
 ) -> JCCProblem:
-    for name in settings:
-        checks.choice("problem setting", name, (*SETTINGS, "description"))
     n_clusters = checks.integer("n_clusters", settings.get("n_clusters", JCCProblem.n_clusters), 1, MOST_CLUSTERS)
     settings = {"negative_weight": 1 / n_clusters} | settings  # every cluster pays for the negatives
     positives, negatives = _stratified_sample(is_positive, sample, random_state)
