@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
 from functools import cache, cached_property, lru_cache
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,15 @@ from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError, require
 from jccopt.tables.labels import category_key
 
-UNSEEN = -1
-MOST_VALUES = 1000
-_key = lru_cache(4096)(category_key)
+UNSEEN = -1  # the level of a value that no training row had
+# The two limits are judgements: beyond them, a level holds too few rows of most tables to tell anything.
+MOST_VALUES = 1000  # of a column of categories
+MOST_LEVELS = 100  # into which a user may have a measurement cut
+GLANCE_ROWS = 200  # usually enough to show that a column has too many values, without reading all of it
+COARSEST_PLACE = 3  # a cut is rounded to thousands at the most
+FLOAT_DIGITS = 16  # about what a double holds
+
+_key = lru_cache(4096)(category_key)  # the same few values come up in column after column
 Cells: TypeAlias = np.ndarray | pd.Categorical  # one column
 
 
@@ -42,23 +48,32 @@ class Intervals:
         require((np.diff(self.cuts) > 0).all(), "cuts")
 
     def __len__(self) -> int:
-        return len(self.cuts) + 2
+        return self.missing + 1
+
+    @property
+    def missing(self) -> int:
+        return len(self.cuts) + 1
 
     def encode(self, cells: Cells, name: str) -> np.ndarray:
+        """The level of each cell of the column `name`."""
         try:
             values = np.asarray(cells, float)
         except ValueError:
             raise InputError(f"Column {name!r} held numbers in training, but here it holds text.") from None
-        return np.where(np.isnan(values), len(self) - 1, np.searchsorted(self.cuts, values, "right"))
+        return np.where(np.isnan(values), self.missing, np.searchsorted(self.cuts, values, "right"))
 
     def words(self, name: str, level: int, last: int | None = None) -> str:
         """The condition of being at `level`, or at any from there to `last`."""
-        if level == len(self) - 1:
+        if level == self.missing:
             return f"{name} missing"
-        low, high = [None, *self.cuts][level], [*self.cuts, None][level if last is None else last]
-        if low is None:
-            return f"{name} recorded" if high is None else f"{name} below {high:.12g}"
-        return f"{name} at least {low:.12g}" + ("" if high is None else f" but below {high:.12g}")
+        if last is None:
+            last = level
+        bounds = []
+        if level > 0:
+            bounds.append(f"at least {self.cuts[level - 1]:.12g}")
+        if last < len(self.cuts):
+            bounds.append(f"below {self.cuts[last]:.12g}")
+        return f"{name} {' but '.join(bounds)}" if bounds else f"{name} recorded"
 
 
 @dataclass(frozen=True)
@@ -69,20 +84,27 @@ class Values:
     kind: Literal["values"] = "values"
 
     def __len__(self) -> int:
-        return len(self.values) + 1
+        return self.missing + 1
+
+    @property
+    def missing(self) -> int:
+        return len(self.values)
 
     @cached_property
     def is_counting(self) -> bool:
         """Whether the values are 0, 1, 2 and so on, and so their own levels."""
-        return self.values == [str(each) for each in range(len(self.values))]
+        return self.values == [str(value) for value in range(len(self.values))]
 
     def encode(self, cells: Cells, name: str) -> np.ndarray:
-        codes, found = pd.factorize(cells)
-        level = {_key(value): at for at, value in enumerate(self.values)}
-        return np.array([*(level.get(_key(each), UNSEEN) for each in found), len(self) - 1], np.int16).take(codes)
+        """The level of each cell, or UNSEEN."""
+        positions, found = pd.factorize(cells)
+        level_of = {_key(value): level for level, value in enumerate(self.values)}
+        found_levels = [level_of.get(_key(value), UNSEEN) for value in found]
+        return np.array([*found_levels, self.missing], np.int16).take(positions)  # a gap's position is −1
 
     def words(self, name: str, level: int, last: int | None = None) -> str:
-        return f"{name} missing" if level == len(self) - 1 else f"{name} = {self.values[level]}"
+        """The condition of being at `level`. Values have no order, so `last` adds nothing."""
+        return f"{name} missing" if level == self.missing else f"{name} = {self.values[level]}"
 
 
 Levels: TypeAlias = Intervals | Values
@@ -92,9 +114,14 @@ def is_numeric(cells: Cells) -> bool:
     return isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf"
 
 
+def is_small_codes(cells: Sequence[Cells] | np.ndarray) -> TypeGuard[np.ndarray]:
+    """Whether the cells of `Columns` are one array of bytes."""
+    return isinstance(cells, np.ndarray) and cells.dtype == np.int8
+
+
 def is_discrete(values: Cells, most: int) -> bool:
     """Whether numbers are whole, and take at most so many values."""
-    if _distinct(values[:200]).size > most:
+    if _distinct(values[:GLANCE_ROWS]).size > most:
         return False
     found = _distinct(values)
     return found.size <= most and bool((found % 1 == 0).all())
@@ -102,35 +129,42 @@ def is_discrete(values: Cells, most: int) -> bool:
 
 def _distinct(cells: Cells) -> np.ndarray:
     """The values that occur, without the missing one; numbers in order."""
-    return np.asarray(pd.factorize(cells, sort=is_numeric(cells))[1])
+    _, found = pd.factorize(cells, sort=is_numeric(cells))
+    return np.asarray(found)
 
 
 @cache
 def counting_levels(n_values: int) -> Values:
-    return Values([str(each) for each in range(n_values)])
+    """The levels of the values 0, 1, 2 and so on."""
+    return Values([str(value) for value in range(n_values)])
 
 
 def value_levels(cells: Cells, name: str) -> Values:
+    """A level for each value that occurs: numbers by size, and text in the order of its keys."""
     found = _distinct(cells).tolist()
     if len(found) > MOST_VALUES:
         raise InputError(
             f"Column {name!r} has {len(found):,} categories, over the limit of {MOST_VALUES:,}. "
             "Drop it, or use a pipeline from make_model, which pools the rare ones."
         )
-    spelt = {_key(each): each if isinstance(each, str) else _key(each) for each in found}
-    return Values(list(spelt.values()) if is_numeric(cells) else [spelt[key] for key in sorted(spelt)])
+    spellings = {_key(value): value if isinstance(value, str) else _key(value) for value in found}
+    keys = list(spellings) if is_numeric(cells) else sorted(spellings)
+    return Values([spellings[key] for key in keys])
 
 
 def equal_count_levels(values: Floats, n_levels: int) -> Intervals:
     """Levels of about equal size. A value that fills one alone, as zero does in counts, leaves the rest theirs."""
     ordered = np.sort(values[~np.isnan(values)])
-    cuts, start = [], 0
+    cuts = []
+    start = 0
     for remaining in range(n_levels, 1, -1):
         if start >= ordered.size:
             break
         aim = start + max(1, round((ordered.size - start) / remaining))
-        ends = [ordered.searchsorted(ordered[aim - 1], "left"), ordered.searchsorted(ordered[aim - 1], "right")]
-        ends = [end for end in ends if start < end < ordered.size]
+        # Equal values stay together, so the level ends just before or just after the run that holds the aim.
+        run_start = ordered.searchsorted(ordered[aim - 1], "left")
+        run_end = ordered.searchsorted(ordered[aim - 1], "right")
+        ends = [end for end in (run_start, run_end) if start < end < ordered.size]
         if not ends:
             break
         start = min(ends, key=lambda end: abs(end - aim))
@@ -141,23 +175,26 @@ def equal_count_levels(values: Floats, n_levels: int) -> Intervals:
 def plain_cut(below: float, above: float) -> float:
     """The number with the fewest digits that is over `below` and at most `above`."""
     exact = Decimal(repr(float(above)))
-    for place in range(3, max(-16, exact.adjusted() - 16), -1):
+    too_fine = max(0, exact.adjusted()) - FLOAT_DIGITS
+    for place in range(COARSEST_PLACE, too_fine, -1):
         cut = float(exact.quantize(Decimal(1).scaleb(place), ROUND_FLOOR))
         if cut > below:
-            return cut + 0.0
+            return cut + 0.0  # turns −0 into 0
     return float(above)
 
 
 def encode_all(levels: Sequence[Levels], table: Columns) -> np.ndarray:
     """The level of every cell, with one row for each column."""
     columns = table.cells
-    sizes = np.array([*map(len, levels)])
-    codes = np.empty((len(levels), table.n_rows), np.int8 if sizes.max() < 128 else np.int16)
-    slow: Iterable[int] = range(len(levels))
-    if isinstance(columns, np.ndarray) and columns.dtype == np.int8:
+    n_levels = np.array([len(column) for column in levels])
+    fits_a_byte = n_levels.max() <= np.iinfo(np.int8).max
+    codes = np.empty((len(levels), table.n_rows), np.int8 if fits_a_byte else np.int16)
+    to_encode: Iterable[int] = range(len(levels))
+    if is_small_codes(columns):
         codes[:] = columns
-        is_ready = (columns.max(axis=1) < sizes - 1) & [getattr(each, "is_counting", False) for each in levels]
-        slow = np.flatnonzero(~is_ready).tolist()
-    for at in slow:
-        codes[at] = levels[at].encode(columns[at], table.names[at])
+        is_counting = [isinstance(column, Values) and column.is_counting for column in levels]
+        is_all_seen = columns.max(axis=1) < n_levels - 1
+        to_encode = np.flatnonzero(~(is_all_seen & is_counting)).tolist()
+    for column in to_encode:
+        codes[column] = levels[column].encode(columns[column], table.names[column])
     return codes
