@@ -9,13 +9,16 @@ from jccopt.validation.calibration import Calibration
 
 @dataclass(frozen=True)
 class Finding:
+    """One level of one feature, in words, and its evidence for the positive class."""
+
     feature: str
     condition: str
     log_ratio: float
 
 
 def _findings_table(findings: list[Finding]) -> list[list[str]]:
-    return [["finding", "log likelihood ratio"], *([each.condition, f"{each.log_ratio:+.3f}"] for each in findings)]
+    rows = [[finding.condition, f"{finding.log_ratio:+.3f}"] for finding in findings]
+    return [["finding", "log likelihood ratio"], *rows]
 
 
 @dataclass(frozen=True)
@@ -29,17 +32,14 @@ class FindingsExplanation:
 
     def __str__(self) -> str:
         title = f"Risk {self.risk:.3g}, from {counted(len(self.findings), 'finding')} that add up to {self.score:+.3f}."
-        return "\n".join(
-            [
-                title,
-                aligned(_findings_table(self.findings), indent="  "),
-                risk_step(self.calibration, self.score, self.risk),
-            ]
-        )
+        table = aligned(_findings_table(self.findings), indent="  ")
+        return "\n".join([title, table, risk_step(self.calibration, self.score, self.risk)])
 
 
 @dataclass(frozen=True)
 class KLRTDescription(Summary):
+    """The whole model: how many findings count, and which raise the risk."""
+
     k: int
     findings: list[Finding]  # those that raise the risk, the strongest first
     calibration: Calibration

@@ -1,0 +1,56 @@
+"""Fitting K-LRT: choosing k and calibrating the risk, both on held-out folds."""
+
+import numpy as np
+from numpy.random import Generator
+
+from jccopt.models.klrt.fitted import KLRTRisk
+from jccopt.models.klrt.ratios import learn_log_ratios, top_sums
+from jccopt.models.levels import Levels, encode_all
+from jccopt.validation.calibration import calibrate
+from jccopt.validation.held_out import HeldOut
+from jccopt.validation.sample import TrainingSample
+from jccopt.validation.splits import tuning_splits
+from jccopt.validation.tuning import Trial, held_out_scores, never, try_in_order
+
+# The grid and the tolerance are judgements.
+K_GRID = sorted({round(1.3**power) for power in range(50)})  # 1 to 6, then steps of 30% to about 380,000
+AUC_TOLERANCE = 0.002  # given up for fewer findings
+SUM_DIGITS = 9  # more than the tuning loop's default, since no solver's tolerance blurs these scores
+
+
+def fit_klrt(
+    sample: TrainingSample, levels: list[Levels], k: int | None, generator: Generator
+) -> tuple[KLRTRisk, HeldOut]:
+    """Without `k`, take the smallest that predicts held-out rows about as well as the best."""
+    codes = encode_all(levels, sample.rows)
+    is_positive = sample.is_positive
+    ks = _candidate_ks(codes, k)
+    splits = tuning_splits(is_positive, sample.patients, generator)
+    sums_by_fold = []
+    for split in splits:
+        fold_ratios = learn_log_ratios(levels, codes[:, split.train], is_positive[split.train])
+        sums_by_fold.append(top_sums(fold_ratios, codes[:, split.test], ks))  # one sort serves every k
+
+    def run_trial(position: int) -> Trial:
+        scores = [sums[position] for sums in sums_by_fold]
+        return Trial(ks[position], held_out_scores(is_positive, splits, scores, digits=SUM_DIGITS))
+
+    trials = try_in_order(range(len(ks)), run_trial, never)
+    best_auc = max(trial.auc for trial in trials)
+    chosen = next(trial for trial in trials if trial.auc >= best_auc - AUC_TOLERANCE)
+    model = KLRTRisk(
+        k=chosen.setting,
+        levels=levels,
+        log_ratios=learn_log_ratios(levels, codes, is_positive),
+        calibration=calibrate(chosen.held_out, sample.n_positives, sample.n_negatives),
+        held_out_auc=chosen.auc,
+    )
+    return model, chosen.held_out
+
+
+def _candidate_ks(codes: np.ndarray, k: int | None) -> list[int]:
+    """In rising order, and none above the number of features that vary."""
+    varies = codes.min(axis=1) != codes.max(axis=1)
+    most = max(1, int(varies.sum()))
+    wanted = K_GRID if k is None else [k]
+    return sorted({min(candidate, most) for candidate in wanted})
