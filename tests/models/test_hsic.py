@@ -56,7 +56,8 @@ def test_the_full_estimator_equals_the_definition(seed, n_classes):
     X, signal = awkward(seed)
     y = np.digitize(signal, [0.3, 1][: n_classes - 1]) if n_classes else signal
     kernels = np.column_stack([kernel(column, at == 7) for at, column in enumerate(X.T)])
-    gram, relevance = kernels.T @ kernels, kernels.T @ kernel(y, n_classes)
+    gram = kernels.T @ kernels
+    relevance = kernels.T @ kernel(y, n_classes)
     for selector in (HSICLasso(5, categorical=[7]), HSICLasso(penalty=0.002, categorical=[7])):
         assert selector.fit(X, y).relevance_ == pytest.approx(relevance, abs=2e-5)
         root = np.linalg.cholesky(gram)
@@ -69,8 +70,9 @@ def test_the_full_estimator_equals_the_definition(seed, n_classes):
 
 def test_the_block_estimator_equals_the_definition_and_uses_every_row():
     X, signal = awkward(0, 107)
-    X, generator = X[:, [0, 1, 5, 8]], np.random.default_rng(0)
-    blocks = [each for _ in range(3) for each in np.array_split(generator.permutation(107), 5)]
+    X = X[:, [0, 1, 5, 8]]
+    generator = np.random.default_rng(0)
+    blocks = [block for _ in range(3) for block in np.array_split(generator.permutation(107), 5)]
     expected = [np.mean([kernel(x, False, rows) @ kernel(signal, False, rows) for rows in blocks]) for x in X.T]
     assert HSICLasso(2, block_size=20).fit(X, signal).relevance_ == pytest.approx(expected, abs=1e-4)
     few = HSICLasso(2, block_size=20).fit(X[:15], signal[:15])
@@ -80,7 +82,7 @@ def test_the_block_estimator_equals_the_definition_and_uses_every_row():
 @pytest.mark.parametrize("solver", ["osqp", "clarabel", "highs"])
 def test_every_solver_agrees(solver):
     X, signal = awkward(1)
-    native, other = (HSICLasso(6, solver=each).fit(X, signal > 0) for each in ("native", solver))
+    native, other = (HSICLasso(6, solver=name).fit(X, signal > 0) for name in ("native", solver))
     assert other.weights_ == pytest.approx(native.weights_, abs=2e-5)
     assert np.array_equal(other.get_support(), native.get_support())
 
@@ -134,7 +136,7 @@ def test_the_select_command(jccopt):
     table, y = clinic(600)
     table.assign(salt=table["sodium"] * 2, id=range(600), died=y).to_csv("t.csv", index=False)
     ran = jccopt("select t.csv --target died --n-features 3 --json")
-    chosen = {each["feature"]: each["stands_for"] for each in json.loads(ran.out)["selected"]}
+    chosen = {entry["feature"]: entry["stands_for"] for entry in json.loads(ran.out)["selected"]}
     assert chosen == {"sodium": ["salt"], "creatinine": [], "smoker": []}
     assert "Left out id" in ran.err
     assert "Only" in jccopt("select t.csv --target salt --n-features 9").err
@@ -166,6 +168,8 @@ def test_every_head_learns_on_every_feature_set(head, features):
     model = make_model(f"moment-{head}", features=features, order=2).fit(rows[:300], outcome[:300])
     assert roc_auc_score(outcome[300:], model.predict_risk(rows[300:])) > 0.9
     if head == "logistic":
-        [told] = model.explain(rows[:1])
-        assert told.baseline + sum(each.contribution for each in told.contributions) == pytest.approx(told.score)
-        assert told.risk == pytest.approx(model.predict_risk(rows[:1])[0])
+        [explanation] = model.explain(rows[:1])
+        assert explanation.baseline + sum(term.contribution for term in explanation.contributions) == pytest.approx(
+            explanation.score
+        )
+        assert explanation.risk == pytest.approx(model.predict_risk(rows[:1])[0])

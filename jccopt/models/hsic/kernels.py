@@ -1,109 +1,99 @@
 """Inner products of centred kernels of unit norm, by the full estimator or by blocks."""
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
-from scipy import sparse
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.models.hsic import gaussian
+from jccopt.models.hsic.factors import Features, class_factor
 from jccopt.runtime.monitor import log_progress
 from jccopt.runtime.threads import on_threads
 
-DROPPED_NORM = 3e-6  # the share of a kernel's norm that its factor may lose
-PIECE_CELLS = 300_000
+# A thread takes a chunk of features at a time. The sizes are judgements, which trade memory against calls.
+FULL_CHUNK_CELLS = 300_000  # 2.4 MB of the table
+LEAST_FULL_CHUNK = 16  # features; the table is stored by rows, so a narrower strip wastes what is read
+BLOCK_CHUNK_VALUES = 5_000_000  # 20 MB of the blocks' kernels
+MOST_BLOCK_CHUNK = 64  # features, so that a small table still has work for every thread
 
-
-class Features(NamedTuple):
-    """A categorical feature holds codes from 0."""
-
-    rows: Floats
-    is_categorical: np.ndarray
-
-    def factor(self, feature: int) -> Floats:
-        return unit_factor(raw_factor(self.rows[:, feature], self.is_categorical[feature]))
+CONSTANT_BLOCK = 1e-10  # a judgement: a squared norm below this share of the squared trace is float32's rounding
 
 
 class Kernels(Protocol):
+    """What the lasso needs to know of the kernels."""
+
     relevance: Floats  # each feature's product with the target
     batch: int  # how many columns of products cost little more than one
     precision: float  # kernels whose product is this near 1 are the same
 
-    def products(self, features: Ints, others: Ints) -> Floats: ...
+    def products(self, features: Ints, others: Ints) -> Floats:
+        """⟨K_j, K_k⟩, with a row for each of `features` and a column for each of `others`."""
 
 
-def _class_factor(codes: Floats) -> sparse.csr_array:
-    """Of the delta kernel divided by class size."""
-    classes = codes.astype(np.intp)
-    return sparse.csr_array((np.bincount(classes)[classes] ** -0.5, classes, np.arange(classes.size + 1)))
-
-
-def raw_factor(values: Floats, is_categorical: bool) -> Floats:
-    return _class_factor(values).toarray() if is_categorical else gaussian.factor(values)
-
-
-def unit_factor(factor: Floats) -> Floats:
-    """The narrowest factor of the same kernel, centred and of norm 1; of a constant, one column of zeros."""
-    centred = factor - factor.mean(axis=0)
-    spectrum, directions = np.linalg.eigh(centred.T @ centred)
-    if spectrum[-1] < 1e-18:
-        return np.zeros((len(factor), 1))
-    norms = np.sqrt(np.cumsum(spectrum**2))
-    return centred @ directions[:, norms > DROPPED_NORM * norms[-1]] / np.sqrt(norms[-1])
-
-
-def adjusted(target: Floats, covariates: list[Floats]) -> Floats:
-    """The target's factor, less whatever smooth functions of the covariates predict of it."""
-    design = np.hstack(covariates)
-    gram = design.T @ design
-    return unit_factor(target - design @ np.linalg.solve(gram + 1e-4 * np.eye(len(gram)), design.T @ target))
-
-
-def _in_pieces(work: Callable[[Ints], Floats], features: Ints, size: int, n_threads: int) -> Floats:
-    return np.concatenate(on_threads(work, np.array_split(features, -(-features.size // size)), n_threads))
+def _in_chunks(work: Callable[[Ints], Floats], features: Ints, chunk_size: int, n_threads: int) -> Floats:
+    chunks = np.array_split(features, math.ceil(features.size / chunk_size))
+    return np.concatenate(on_threads(work, chunks, n_threads))
 
 
 class FullKernels:
-    batch, precision = 1, 1e-7
+    """The kernels of all rows. Only the target and the `others` of a product are held, as factors."""
+
+    batch = 1  # every further column needs its own factor and its own sums
+    precision = 1e-7  # a judgement
 
     def __init__(self, features: Features, target: Floats, n_threads: int) -> None:
-        self._features, self._n_threads = features, n_threads
         n_rows, n_features = features.rows.shape
-        self._piece, self._sizes = max(16, PIECE_CELLS // n_rows), np.full(n_features, np.nan)
-        self._factors: dict[int, Floats] = {}
+        self._features = features
+        self._n_threads = n_threads
+        self._chunk_size = max(LEAST_FULL_CHUNK, FULL_CHUNK_CELLS // n_rows)
+        self._norms = np.full(n_features, np.nan)  # found on the first pass, while each column is at hand
+        self._factors: dict[int, Floats] = {}  # of the latest `others`, which the next call often repeats
         self.relevance = self._against(np.arange(n_features), [target])[:, 0]
 
     def products(self, features: Ints, others: Ints) -> Floats:
-        self._factors = {
-            each: self._factors[each] if each in self._factors else self._features.factor(each) for each in others
-        }
+        known = self._factors
+        self._factors = {other: known[other] if other in known else self._features.factor(other) for other in others}
         return self._against(features, list(self._factors.values()))
 
     def _against(self, features: Ints, factors: list[Floats]) -> Floats:
-        weights, starts = np.hstack(factors), np.cumsum([0, *(each.shape[1] for each in factors[:-1])])
+        vectors = np.hstack(factors)
+        widths = np.array([factor.shape[1] for factor in factors])
+        first_vectors = widths.cumsum() - widths
 
-        def work(piece: Ints) -> Floats:
-            is_run = (np.diff(piece) == 1).all()
-            columns = np.array(self._features.rows[:, slice(piece[0], piece[-1] + 1) if is_run else piece].T, order="C")
-            if is_new := np.isnan(self._sizes[piece]).any():
-                self._sizes[piece] = gaussian.sizes(columns)
-            energies = gaussian.energies(columns, weights)
-            for at in np.flatnonzero(self._features.is_categorical[piece]):
-                energies[at] = np.square(_class_factor(columns[at]).T @ weights).sum(axis=0)
-                if is_new:
-                    self._sizes[piece[at]] = np.sqrt(np.unique(columns[at]).size - 1)  # it is a projection
-            sizes = self._sizes[piece]
-            return np.add.reduceat(energies, starts, axis=1) / np.where(sizes > 0, sizes, np.inf)[:, None]
+        def chunk_products(chunk: Ints) -> Floats:
+            columns = self._columns(chunk)
+            projections = gaussian.squared_projections(columns, vectors)
+            for at in np.flatnonzero(self._features.is_categorical[chunk]):
+                projections[at] = np.square(class_factor(columns[at]).T @ vectors).sum(axis=0)
+            norms = self._norms_of(chunk, columns)
+            divisors = np.where(norms > 0, norms, np.inf)  # a constant's products are 0
+            return np.add.reduceat(projections, first_vectors, axis=1) / divisors[:, None]
 
-        return _in_pieces(work, features, self._piece, self._n_threads)
+        return _in_chunks(chunk_products, features, self._chunk_size, self._n_threads)
+
+    def _columns(self, chunk: Ints) -> Floats:
+        """One contiguous row for each feature. Slicing a run of features spares a second copy."""
+        is_run = (np.diff(chunk) == 1).all()
+        wanted = slice(chunk.min(), chunk.max() + 1) if is_run else chunk
+        return np.array(self._features.rows[:, wanted].T, order="C")
+
+    def _norms_of(self, chunk: Ints, columns: Floats) -> Floats:
+        if np.isnan(self._norms[chunk]).any():
+            self._norms[chunk] = gaussian.norms(columns)
+            for at in np.flatnonzero(self._features.is_categorical[chunk]):
+                # The centred kernel of c classes is a projection of rank c − 1.
+                self._norms[chunk[at]] = np.sqrt(np.unique(columns[at]).size - 1)
+        return self._norms[chunk]
 
 
 class BlockKernels:
-    """The mean over blocks of rows. Blocks are as equal as can be, so that every row is used."""
+    """The mean over blocks of rows. A feature is one vector, which strings together the kernels of its blocks."""
 
-    batch, precision = 24, 1e-5
+    batch = 24  # a judgement: making the features' vectors costs far more than multiplying them
+    precision = 1e-5  # a judgement, looser than the full estimator's since the vectors are float32
 
     def __init__(
         self,
@@ -114,56 +104,81 @@ class BlockKernels:
         n_permutations: int,
         generator: Generator,
     ) -> None:
-        self._features, self._n_threads = features, n_threads
         n_rows, n_features = features.rows.shape
-        n_blocks = max(1, n_rows // block_size)
-        blocks = [
-            each for _ in range(n_permutations) for each in np.array_split(generator.permutation(n_rows), n_blocks)
-        ]
-        # [row of the block, block], for each size of block
-        self._blocks = [
-            np.column_stack([each for each in blocks if each.size == size]) for size in sorted({*map(len, blocks)})
-        ]
+        self._features = features
+        self._n_threads = n_threads
+        self._blocks = _draw_blocks(n_rows, block_size, n_permutations, generator)
         of_target = [np.einsum("ibk,jbk->ijb", target[rows], target[rows]).astype(np.float32) for rows in self._blocks]
         self.relevance = self._against(np.arange(n_features), _unit_vector(of_target)[None])[:, 0]
 
     def products(self, features: Ints, others: Ints) -> Floats:
-        return self._against(features, np.array([self._vector(each) for each in others]))
+        return self._against(features, self._vectors(others))
 
     def _against(self, features: Ints, vectors: Floats) -> Floats:
-        def work(piece: Ints) -> Floats:
+        def chunk_products(chunk: Ints) -> Floats:
             log_progress("Comparing the kernels of blocks")
-            return np.array([self._vector(each) for each in piece]) @ vectors.T
+            return self._vectors(chunk) @ vectors.T
 
-        return _in_pieces(work, features, int(np.clip(5_000_000 // vectors.shape[1], 1, 64)), self._n_threads).astype(
-            float
-        )
+        chunk_size = int(np.clip(BLOCK_CHUNK_VALUES // vectors.shape[1], 1, MOST_BLOCK_CHUNK))
+        return _in_chunks(chunk_products, features, chunk_size, self._n_threads).astype(float)
+
+    def _vectors(self, features: Ints) -> Floats:
+        return np.array([self._vector(feature) for feature in features])
 
     def _vector(self, feature: int) -> Floats:
-        values, kernels = self._features.rows[:, feature].copy(), []
-        if self._features.is_categorical[feature]:
-            shares = (len(values) / np.bincount(values.astype(np.intp))[values.astype(np.intp)]).astype(np.float32)
-            return _unit_vector([(values[rows][:, None] == values[rows]) * shares[rows] for rows in self._blocks])
-        standard = ((values - values.mean()) / (np.sqrt(2) * values.std() or 1.0)).astype(np.float32)
-        for rows in self._blocks:
-            kernel = standard[rows][:, None] - standard[rows]
-            kernel *= kernel
-            kernels.append(np.exp(np.negative(kernel, out=kernel), out=kernel))
-        return _unit_vector(kernels)
+        values = self._features.rows[:, feature].copy()  # contiguous, for the gathers that follow
+        block_kernels = _delta_kernels if self._features.is_categorical[feature] else _gaussian_kernels
+        return _unit_vector(block_kernels(values, self._blocks))
+
+
+def _draw_blocks(n_rows: int, block_size: int, n_permutations: int, generator: Generator) -> list[Ints]:
+    """[row of the block, block], for each size of block. They are as equal as can be, so that every row is used."""
+    n_blocks = max(1, n_rows // block_size)
+    blocks = []
+    for _ in range(n_permutations):
+        blocks += np.array_split(generator.permutation(n_rows), n_blocks)
+    sizes = sorted({block.size for block in blocks})
+    return [np.column_stack([block for block in blocks if block.size == size]) for size in sizes]
+
+
+def _delta_kernels(codes: Floats, blocks: list[Ints]) -> list[Floats]:
+    """[row, row, block], for each size of block."""
+    classes = codes.astype(np.intp)
+    inverse_shares = (classes.size / np.bincount(classes)[classes]).astype(np.float32)
+    return [(codes[rows][:, None] == codes[rows]) * inverse_shares[rows] for rows in blocks]
+
+
+def _gaussian_kernels(values: Floats, blocks: list[Ints]) -> list[Floats]:
+    """[row, row, block], for each size of block."""
+    scale = np.sqrt(2) * values.std() or 1.0  # the √2 is the ½ in exp(−d²/2)
+    scaled = ((values - values.mean()) / scale).astype(np.float32)
+    kernels = []
+    for rows in blocks:
+        kernel = scaled[rows][:, None] - scaled[rows]
+        kernel *= kernel
+        np.negative(kernel, out=kernel)
+        kernels.append(np.exp(kernel, out=kernel))
+    return kernels
 
 
 def _unit_vector(kernels: list[Floats]) -> Floats:
     """Centre and scale each block's kernel in place, and string them together. A constant block counts as zero."""
-    norms = []
-    for kernel in kernels:
-        least = 1e-10 * np.square(np.einsum("iib->b", kernel))
-        means = kernel.mean(axis=0)
-        means -= means.mean(axis=0) / 2
-        kernel -= means
-        kernel -= means[:, None]
-        squares = np.einsum("ijb,ijb->b", kernel, kernel)
-        norms.append(np.sqrt(np.where(squares > least, squares, np.inf)))
-    n_used = max(1, sum(np.isfinite(each).sum() for each in norms))
+    norms = [_centre(kernel) for kernel in kernels]
+    n_varying = max(1, sum(np.isfinite(norm).sum() for norm in norms))
     for kernel, norm in zip(kernels, norms, strict=True):
-        kernel *= 1 / (norm * np.float32(np.sqrt(n_used)))
-    return kernels[0].ravel() if len(kernels) == 1 else np.concatenate([each.ravel() for each in kernels])
+        kernel *= 1 / (norm * np.float32(np.sqrt(n_varying)))
+    if len(kernels) == 1:
+        return kernels[0].ravel()  # without a copy
+    return np.concatenate([kernel.ravel() for kernel in kernels])
+
+
+def _centre(kernel: Floats) -> Floats:
+    """Centre each block's kernel in place, and return their norms; ∞ for a constant block."""
+    traces = np.einsum("iib->b", kernel)
+    least_squares = CONSTANT_BLOCK * np.square(traces)
+    means = kernel.mean(axis=0)
+    means -= means.mean(axis=0) / 2  # so that the two subtractions add the grand mean back
+    kernel -= means
+    kernel -= means[:, None]
+    squares = np.einsum("ijb,ijb->b", kernel, kernel)
+    return np.sqrt(np.where(squares > least_squares, squares, np.inf))

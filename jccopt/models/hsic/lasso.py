@@ -1,143 +1,159 @@
-"""The non-negative lasso's exact path, which asks only for the kernel products that it needs."""
+"""The non-negative lasso's exact path, which asks only for the kernel products that it needs.
+
+In the symbols of formulations/hsic_lasso.md, the weights α are optimal when every pull c − Qα is at most the
+penalty λ, and equal to it where α > 0.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from jccopt.core.checks import Floats, Ints
+from jccopt.core.checks import Floats
 from jccopt.core.errors import SolverError
 from jccopt.models.hsic.kernels import Kernels
+from jccopt.models.hsic.working_set import NEGLIGIBLE, SPARE_FEATURES, WorkingSet
 from jccopt.runtime.monitor import log_progress
 
-FIRST_CANDIDATES = 32
-NEGLIGIBLE = 1e-9  # a penalty this small is 0
-ALLOWED_VIOLATION = 1e-4
+# All of these are judgements.
+ALLOWED_VIOLATION = 1e-4  # of the optimality conditions; a little above the error of the kernels
+LEAST_APPROACH = 1e-9  # a pull that nears the penalty more slowly runs parallel to it, but for rounding
 LEAST_LIKENESS = 0.3  # the product from which one feature stands for another
+STEPS_PER_FEATURE = 20  # with SPARE_STEPS, ends a path that cycles; a feature seldom enters more than once
+SPARE_STEPS = 100
 
 
 class Selection(NamedTuple):
     weights: Floats
     penalty: float
-    penalties: Floats  # the path's corners, from the largest
-    path: Floats  # [corner, feature]
+    path_penalties: Floats  # the path's corners, from the largest
+    path_weights: Floats  # [corner, feature]
     redundant: dict[int, list[int]]
 
 
-class _WorkingSet:
-    """The most relevant features. Products are never negative, so a relevance below the penalty means no weight."""
+class _Segment(NamedTuple):
+    """A stretch of the path on which the active set holds, and its weights are intercept − λ·slope."""
 
-    def __init__(self, kernels: Kernels) -> None:
-        self.kernels = kernels
-        order = np.argsort(-kernels.relevance, kind="stable")
-        self._order = order[kernels.relevance[order] > NEGLIGIBLE]
-        self.features = self._order[:FIRST_CANDIDATES]
-        self._known: dict[int, Floats] = {}  # by position: products with the whole set
+    intercept: Floats
+    slope: Floats
+    enters_at: Floats  # for each feature of the working set, the λ at which its pull reaches λ, or 0
+    leaves_at: Floats  # for each active feature, the λ at which its weight falls to zero, or 0
 
-    @property
-    def relevance(self) -> Floats:
-        return self.kernels.relevance[self.features]
 
-    def grow(self, penalty: float) -> bool:
-        """Take in features that could have weight at this penalty, and say whether there were any."""
-        size = self.features.size
-        needed = np.count_nonzero(self.kernels.relevance[self._order] > penalty - 1e-4 * penalty)
-        if needed <= size:
-            return False
-        self.features = self._order[: min(4 * size, needed + FIRST_CANDIDATES)]
-        products = (
-            self.kernels.products(self.features[size:], self.features[list(self._known)])
-            if self._known
-            else np.empty((0, 0))
-        )
-        self._known = {at: np.append(old, new) for (at, old), new in zip(self._known.items(), products.T, strict=True)}
-        return True
-
-    def products(self, positions: list[int], likely_next: Ints | None = None) -> Floats:
-        """[feature of the set, position]"""
-        if wanted := [at for at in positions if at not in self._known]:
-            if likely_next is not None:
-                extra = [at for at in likely_next.tolist() if at not in self._known and at not in wanted]
-                wanted += extra[: self.kernels.batch - 1]
-            self._known |= zip(wanted, self.kernels.products(self.features, self.features[wanted]).T, strict=True)
-        return np.array([self._known[at] for at in positions]).reshape(len(positions), self.features.size).T
+class _Path(NamedTuple):
+    penalties: list[float]
+    corner_weights: list[Floats]
+    weights: Floats  # at the last of the penalties
+    active: list[int]  # positions in the working set
 
 
 def select(kernels: Kernels, n_features: int | None, least_penalty: float, solver: str) -> Selection:
     """Lower the penalty to `least_penalty`, or until one more than `n_features` would enter."""
-    working, active = _WorkingSet(kernels), list[int]()
-    weights, penalty = np.zeros(kernels.relevance.size), max(float(kernels.relevance.max()), least_penalty)
-    penalties, path = [penalty], [weights]
-    for _ in range(20 * kernels.relevance.size + 100):
-        if penalty <= max(least_penalty, NEGLIGIBLE):
+    working = WorkingSet(kernels)
+    path = _follow_path(working, n_features, least_penalty)
+    penalty = min(path.penalties)
+    weights = path.weights
+    if solver != "native" and weights.any():
+        weights = _solved_by(solver, working, path.active, weights, penalty)
+    _check_optimality(working, weights, penalty, solver)
+    redundant = _redundant(working, weights, penalty)
+    return Selection(weights, penalty, np.array(path.penalties), np.array(path.corner_weights), redundant)
+
+
+def _follow_path(working: WorkingSet, n_features: int | None, least_penalty: float) -> _Path:
+    """Go from corner to corner. At each, one feature enters or leaves."""
+    relevance = working.kernels.relevance
+    last_penalty = max(least_penalty, NEGLIGIBLE)
+    penalty = max(float(relevance.max()), least_penalty)
+    weights = np.zeros(relevance.size)
+    active: list[int] = []
+    penalties = [penalty]
+    corner_weights = [weights]
+    for _ in range(STEPS_PER_FEATURE * relevance.size + SPARE_STEPS):
+        if penalty <= last_penalty:
             break
-        products = working.products(active)
-        # While the active set holds, α = fixed − penalty·slope, and each feature's pull is linear too.
-        fixed, slope = np.linalg.solve(
-            products[active], np.column_stack([working.relevance[active], np.ones(len(active))])
-        ).T
-        leftover, catching_up = working.relevance - products @ fixed, 1 - products @ slope
-        can_enter = (catching_up > 1e-9) & (products.max(axis=1, initial=0.0) < 1 - kernels.precision)
-        can_enter[active] = False
-        enters_at = np.where(can_enter, leftover / np.where(can_enter, catching_up, 1.0), 0.0)
-        leaves_at = np.where(slope < 0, fixed / np.where(slope < 0, slope, 1.0), 0.0)
-        corner = min(penalty, max(enters_at.max(initial=0.0), leaves_at.max(initial=0.0), least_penalty))
+        segment = _segment(working, active)
+        next_event = max(segment.enters_at.max(initial=0.0), segment.leaves_at.max(initial=0.0), least_penalty)
+        corner = min(penalty, next_event)
         if working.grow(corner):
-            continue
+            continue  # one of the new features may enter sooner
+
         weights = np.zeros_like(weights)
-        weights[working.features[active]] = np.maximum(fixed - corner * slope, 0.0)
-        is_leaving = bool(active) and leaves_at.max() >= corner > least_penalty
+        weights[working.features[active]] = np.maximum(segment.intercept - corner * segment.slope, 0.0)
+        is_leaving = bool(active) and segment.leaves_at.max() >= corner > least_penalty
         if is_leaving:
-            weights[working.features[active.pop(leaves_at.argmax())]] = 0.0
+            leaving = active.pop(segment.leaves_at.argmax())
+            weights[working.features[leaving]] = 0.0
         if corner < penalty:
-            penalties, path, penalty = [*penalties, corner], [*path, weights], corner
-        if not is_leaving and corner > max(least_penalty, NEGLIGIBLE):
+            penalty = corner
+            penalties.append(corner)
+            corner_weights.append(weights)
+        if not is_leaving and corner > last_penalty:
             if n_features is not None and np.count_nonzero(weights) >= n_features:
                 break
             log_progress(f"Selected {len(active):,} features")
-            entering = int(enters_at.argmax())
-            is_same = working.products([entering], np.argsort(-enters_at))[:, 0] >= 1 - kernels.precision
-            twins = np.union1d(np.flatnonzero(is_same), [entering])
-            active.append(int(twins[working.features[twins].argmin()]))
-    if solver != "native" and weights.any():
-        weights = _solved_by(solver, working, active, weights, penalty)
-    _check_optimality(working, weights, penalty, solver)
-    return Selection(weights, penalty, np.array(penalties), np.array(path), _redundant(working, weights, penalty))
+            active.append(_entering(working, segment.enters_at))
+    return _Path(penalties, corner_weights, weights, active)
 
 
-def _solved_by(solver: str, working: _WorkingSet, active: list[int], weights: Floats, penalty: float) -> Floats:
+def _segment(working: WorkingSet, active: list[int]) -> _Segment:
+    """The active features' pulls equal λ, so their weights solve Qα = c − λ·1."""
+    products = working.products(active)
+    right_sides = np.column_stack([working.relevance[active], np.ones(len(active))])
+    intercept, slope = np.linalg.solve(products[active], right_sides).T
+
+    # Any feature's pull, less λ, is then pull_at_zero − λ·approach.
+    pull_at_zero = working.relevance - products @ intercept
+    approach = 1 - products @ slope
+    can_enter = (approach > LEAST_APPROACH) & ~working.is_copy(products.max(axis=1, initial=0.0))
+    can_enter[active] = False
+    enters_at = np.divide(pull_at_zero, approach, out=np.zeros_like(approach), where=can_enter)
+    leaves_at = np.divide(intercept, slope, out=np.zeros_like(slope), where=slope < 0)
+    return _Segment(intercept, slope, enters_at, leaves_at)
+
+
+def _entering(working: WorkingSet, enters_at: Floats) -> int:
+    """The position of the next feature. Of copies it is the first in the table, whichever rounding favours."""
+    soonest = int(enters_at.argmax())
+    products = working.products([soonest], likely_next=np.argsort(-enters_at)).ravel()
+    copies = np.union1d(np.flatnonzero(working.is_copy(products)), [soonest])
+    return int(copies[working.features[copies].argmin()])
+
+
+def _solved_by(solver: str, working: WorkingSet, active: list[int], weights: Floats, penalty: float) -> Floats:
     """The declared program, on the features in use and those nearest to entering."""
-    from jccopt.solvers.convex import solve_hsic_lasso
+    from jccopt.solvers.convex import solve_hsic_lasso  # the native route does without loading CVXPY
 
-    pulls = working.relevance - working.products(active) @ weights[working.features[active]]
-    kept: list[int] = list(active)
-    for at in np.argsort(-pulls)[: len(active) + FIRST_CANDIDATES].tolist():
-        if at not in kept and working.products(kept)[at].max() < 1 - working.kernels.precision:
-            kept.append(at)
+    by_pull = np.argsort(-working.pulls(weights, active))
+    kept = list(active)
+    for position in by_pull[: len(active) + SPARE_FEATURES].tolist():
+        if position not in kept and not working.is_copy(working.products(kept)[position]).any():
+            kept.append(position)
+    gram = working.products(kept)[kept]
     solved = np.zeros_like(weights)
-    solved[working.features[kept]] = solve_hsic_lasso(
-        working.products(kept)[kept], working.relevance[kept], penalty, solver
-    )
-    # At a corner the next feature is about to enter, and an interior-point method leaves dust on it.
+    solved[working.features[kept]] = solve_hsic_lasso(gram, working.relevance[kept], penalty, solver)
+    # At a corner the next feature is about to enter, and an interior-point method leaves a trace of weight on it.
     return np.where((weights == 0) & (solved < ALLOWED_VIOLATION / 2), 0.0, solved)
 
 
-def _check_optimality(working: _WorkingSet, weights: Floats, penalty: float, solver: str) -> None:
-    used = np.flatnonzero(weights[working.features]).tolist()
-    excess = working.relevance - working.products(used) @ weights[working.features[used]] - penalty
+def _check_optimality(working: WorkingSet, weights: Floats, penalty: float, solver: str) -> None:
+    used = working.positions_in_use(weights)
+    excess = working.pulls(weights, used) - penalty
     violation = max(excess.max(initial=0.0), -excess[used].min(initial=0.0))
     if violation > ALLOWED_VIOLATION:
         raise SolverError(f"{solver} misses the optimality conditions of HSIC Lasso by {violation:.1e}.")
 
 
-def _redundant(working: _WorkingSet, weights: Floats, penalty: float) -> dict[int, list[int]]:
+def _redundant(working: WorkingSet, weights: Floats, penalty: float) -> dict[int, list[int]]:
     """Features that are relevant enough to be chosen, but were not; each under the chosen one most like it."""
-    used = np.flatnonzero(weights[working.features]).tolist()
-    redundant: dict[int, list[int]] = {int(each): [] for each in working.features[used]}
-    if used:
-        products = working.products(used)
-        is_left = (
-            (weights[working.features] == 0) & (working.relevance > penalty) & (products.max(axis=1) >= LEAST_LIKENESS)
-        )
-        for at in np.flatnonzero(is_left):
-            redundant[int(working.features[used[products[at].argmax()]])].append(int(working.features[at]))
+    used = working.positions_in_use(weights)
+    if not used:
+        return {}
+    chosen = working.features[used].tolist()
+    products = working.products(used)
+    is_passed_over = (weights[working.features] == 0) & (working.relevance > penalty)
+    has_stand_in = products.max(axis=1) >= LEAST_LIKENESS
+    redundant: dict[int, list[int]] = {feature: [] for feature in chosen}
+    for position in np.flatnonzero(is_passed_over & has_stand_in):
+        stand_in = chosen[products[position].argmax()]
+        redundant[stand_in].append(int(working.features[position]))
     return redundant
