@@ -19,7 +19,7 @@ from .models.hsic.estimator import HSICLasso as HSICLasso
 from .models.jcc.estimator import JCCClassifier as JCCClassifier
 from .models.klrt.estimator import KLRTClassifier as KLRTClassifier
 from .models.linear.svm import SparseLinearSVM as SparseLinearSVM
-from .models.moments.estimator import MomentKernel as MomentKernel
+from .models.moments.kernel import MomentKernel as MomentKernel
 from .models.paths.estimator import DecisionPathClassifier as DecisionPathClassifier
 from .models.paths.estimator import EntropyTreeClassifier as EntropyTreeClassifier
 from .models.pipeline import make_model as make_model

@@ -9,6 +9,8 @@ from jccopt.validation.calibration import Calibration
 
 @dataclass(frozen=True)
 class MomentDescription(Summary):
+    """The logistic head as one weight for each feature that it uses, the largest first."""
+
     order: int | None
     weights: dict[str, float]
     intercept: float
