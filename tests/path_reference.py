@@ -1,48 +1,77 @@
-"""The decision-path paper, one patient and one condition at a time."""
+"""The decision-path paper, one patient and one condition at a time. A case is a (row, label) pair."""
 
 from math import lgamma, log2
 
+TIE = 1e-12
 
-def score(labels, classes, criterion):
-    counts, size, r = [labels.count(each) for each in classes], len(labels), len(classes)
+
+def class_counts(cases, classes):
+    labels = [label for _, label in cases]
+    return [labels.count(label) for label in classes]
+
+
+def matching(cases, column, value):
+    return [(row, label) for row, label in cases if row[column] == value]
+
+
+def score(cases, classes, criterion):
+    counts = class_counts(cases, classes)
+    size = len(cases)
     if criterion == "bayes":
-        return (lgamma(r) - lgamma(size + r) + sum(lgamma(count + 1) for count in counts)) / size
+        return (lgamma(len(classes)) - lgamma(size + len(classes)) + sum(lgamma(count + 1) for count in counts)) / size
     return sum(count * log2(count / size) for count in counts if count) / size
 
 
-def estimate(labels, classes, criterion):
-    prior = criterion == "bayes"
-    return [(prior + labels.count(each)) / (prior * len(classes) + len(labels)) for each in classes]
+def estimate(cases, classes, criterion):
+    prior = 1 if criterion == "bayes" else 0
+    return [(prior + count) / (prior * len(classes) + len(cases)) for count in class_counts(cases, classes)]
+
+
+def first_best(scores, to_beat):
+    """The first of the columns with the highest score, or None if that is no improvement."""
+    chosen = None
+    for column, column_score in scores.items():
+        if column_score > to_beat + TIE:
+            to_beat = column_score
+            chosen = column
+    return chosen
 
 
 def path(rows, labels, patient, criterion):
     """The columns of the patient's path, and its probabilities."""
-    classes, cases, columns = sorted(set(labels)), list(zip(rows, labels, strict=True)), []
+    classes = sorted(set(labels))
+    cases = list(zip(rows, labels, strict=True))
+    columns = []
     while len({label for _, label in cases}) > 1:
-        best, chosen = score([label for _, label in cases], classes, criterion), None
-        for column, value in enumerate(patient):
-            matching = [label for row, label in cases if row[column] == value]
-            if column not in columns and matching and score(matching, classes, criterion) > best + 1e-12:
-                best, chosen = score(matching, classes, criterion), column
+        subsets = {column: matching(cases, column, value) for column, value in enumerate(patient)}
+        scores = {
+            column: score(subset, classes, criterion)
+            for column, subset in subsets.items()
+            if subset and column not in columns
+        }
+        chosen = first_best(scores, score(cases, classes, criterion))
         if chosen is None:
             break
         columns.append(chosen)
-        cases = [(row, label) for row, label in cases if row[chosen] == patient[chosen]]
-    return columns, estimate([label for _, label in cases], classes, criterion)
+        cases = subsets[chosen]
+    return columns, estimate(cases, classes, criterion)
+
+
+def split_score(cases, classes, column):
+    branches = [matching(cases, column, value) for value in {row[column] for row, _ in cases}]
+    return sum(len(branch) * score(branch, classes, "entropy") for branch in branches) / len(cases)
 
 
 def tree_path(rows, labels, patient):
-    classes, cases, columns = sorted(set(labels)), list(zip(rows, labels, strict=True)), []
+    """The columns on the patient's way down the entropy tree, and the probabilities where it ends."""
+    classes = sorted(set(labels))
+    cases = list(zip(rows, labels, strict=True))
+    columns = []
     while True:
-        best, chosen = score([label for _, label in cases], classes, "entropy"), None
-        for column in range(len(patient)):
-            branches = [
-                [label for row, label in cases if row[column] == value] for value in {row[column] for row, _ in cases}
-            ]
-            split = sum(len(each) * score(each, classes, "entropy") for each in branches) / len(cases)
-            if split > best + 1e-12:
-                best, chosen = split, column
-        matching = [(row, label) for row, label in cases if chosen is not None and row[chosen] == patient[chosen]]
-        if not matching:
-            return columns, estimate([label for _, label in cases], classes, "entropy")
-        columns, cases = [*columns, chosen], matching
+        scores = {column: split_score(cases, classes, column) for column in range(len(patient))}
+        chosen = first_best(scores, score(cases, classes, "entropy"))
+        branch = [] if chosen is None else matching(cases, chosen, patient[chosen])
+        if not branch:
+            return columns, estimate(cases, classes, "entropy")
+        columns.append(chosen)
+        cases = branch

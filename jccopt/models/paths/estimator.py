@@ -1,6 +1,6 @@
 """Decision paths and the entropy tree as estimators."""
 
-from typing import Any
+from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 from sklearn.utils import Tags
@@ -10,7 +10,7 @@ from jccopt.core.checks import Floats
 from jccopt.models.base import RiskClassifier
 from jccopt.models.inputs import mixed_columns, seeded
 from jccopt.models.levels import (
-    Cells,
+    MOST_LEVELS,
     Columns,
     Levels,
     counting_levels,
@@ -18,15 +18,27 @@ from jccopt.models.levels import (
     equal_count_levels,
     is_discrete,
     is_numeric,
+    is_small_codes,
     value_levels,
 )
 from jccopt.models.paths.base import RuleModel
-from jccopt.models.paths.fitted import MOST_PATHS, Paths, fit_paths
-from jccopt.models.paths.tree import Tree, fit_tree
+from jccopt.models.paths.criteria import Criterion
+from jccopt.models.paths.fitted import MOST_PATHS, Paths
+from jccopt.models.paths.fitting import fit_paths
+from jccopt.models.paths.tree import Tree
+from jccopt.models.paths.tree_fitting import fit_tree
 from jccopt.validation.sample import TrainingSample
 
-MOST_CODES = 12  # whole numbers with more values than this are measurements
-LEVELS, ENSEMBLE_LEVELS = 3, 16
+
+class _Discretisation(NamedTuple):
+    most_codes: int  # whole numbers with more values than this are measurements
+    n_levels: int  # of a measurement, unless the user says otherwise
+
+
+# Both are judgements. A single rule keeps the rows at one level, so it needs few and large levels. An ensemble
+# keeps a whole side of a cut, so it can afford many, and it makes use of the order of any three numbers.
+_FOR_ONE_RULE = _Discretisation(most_codes=12, n_levels=3)
+_FOR_ENSEMBLE = _Discretisation(most_codes=2, n_levels=16)
 
 
 class _RuleClassifier(RiskClassifier):
@@ -44,32 +56,21 @@ class _RuleClassifier(RiskClassifier):
     def _rows(self, X: Any, reset: bool = False) -> Columns:
         return mixed_columns(self, X, reset=reset, allow_missing=True)
 
-    def _levels_of_all(self, columns: Columns) -> list[Levels]:
+    def _learn_levels(self, columns: Columns, discretisation: _Discretisation) -> list[Levels]:
+        n_levels = discretisation.n_levels
         if self.n_levels is not None:
-            checks.integer("n_levels", self.n_levels, 2, 100)
-        cells = columns.cells
-        is_bytes = isinstance(cells, np.ndarray) and cells.dtype == np.int8
-        sizes = (np.max(cells, axis=1).astype(int) + 1).tolist() if is_bytes else [np.inf] * len(cells)
-        most = self._most_codes
-        return [
-            counting_levels(size) if size <= most else self._levels(cells[at], columns.names[at])
-            for at, size in enumerate(sizes)
-        ]
-
-    @property
-    def _is_ensemble(self) -> bool:
-        return getattr(self, "n_paths", 1) != 1
-
-    @property
-    def _most_codes(self) -> int:
-        return 2 if self._is_ensemble else MOST_CODES  # an ensemble makes use of their order
-
-    def _levels(self, cells: Cells, name: str) -> Levels:
-        if not is_numeric(cells) or is_discrete(cells, self._most_codes):
-            return value_levels(cells, name)
-        return equal_count_levels(
-            np.asarray(cells, float), self.n_levels or (ENSEMBLE_LEVELS if self._is_ensemble else LEVELS)
-        )
+            n_levels = checks.integer("n_levels", self.n_levels, 2, MOST_LEVELS)
+        # In a table of small codes, one pass finds the columns whose values can be their own levels.
+        largest = np.max(columns.cells, axis=1).tolist() if is_small_codes(columns.cells) else None
+        levels: list[Levels] = []
+        for column, (cells, name) in enumerate(zip(columns.cells, columns.names, strict=True)):
+            if largest is not None and largest[column] < discretisation.most_codes:
+                levels.append(counting_levels(largest[column] + 1))
+            elif not is_numeric(cells) or is_discrete(cells, discretisation.most_codes):
+                levels.append(value_levels(cells, name))
+            else:
+                levels.append(equal_count_levels(np.asarray(cells, float), n_levels))
+        return levels
 
     def path_lengths(self, X: Any) -> Floats:
         """The number of conditions in each row's path; of an ensemble, the mean."""
@@ -80,10 +81,49 @@ class _RuleClassifier(RiskClassifier):
 class DecisionPathClassifier(_RuleClassifier):
     """For each patient, add the condition of theirs that most raises the score of the rows that match, until none does.
 
-    With N_k of N such rows in class k of r, `criterion="bayes"` scores ln[(r−1)!·∏N_k! / (N+r−1)!] / N and
-    estimates (1 + N_k)/(r + N); `"entropy"` scores Σ (N_k/N)·log₂(N_k/N) and estimates N_k/N. `n_paths=1` is
-    the published method; more are averaged over resampled rows, columns and cuts, and calibrated.
-    Measurements are cut into `n_levels`. `pos_label` is the class that explanations speak of.
+    If N_k of the N matching training rows are in class k of r, then::
+
+        criterion    score                                estimate of class k
+        "bayes"      ln[(r−1)!·∏ N_k! / (N+r−1)!] / N     (1 + N_k) / (r + N)
+        "entropy"    Σ (N_k/N)·log₂(N_k/N)                N_k / N
+
+    Use it for a short rule about one patient. It takes numbers, text, gaps and any number of classes. The fitted
+    model holds the training rows, so it is patient data.
+
+    Parameters
+    ----------
+    criterion : {"bayes", "entropy"}, default "bayes"
+        The score and the estimate, as above.
+    n_paths : int, default 1
+        One path is the published method. More, up to 10,000, are averaged over resampled rows, columns and
+        cuts, and calibrated. Their score also counts the rows that a condition sets aside.
+    n_levels : int, optional
+        Measurements are cut into this many levels of about equal size, from 2 to 100. By default 3, or 16 in an
+        ensemble. Text is not cut, nor are whole numbers with at most 12 values, or 2 in an ensemble.
+    pos_label : optional
+        Of two classes, the one that explanations speak of. By default 1 or True, else the rarer class.
+    random_state : int or None, default 0
+        The seed of an ensemble, and of the order in which the training rows are stored.
+
+    Attributes
+    ----------
+    model_ : Paths
+        Each column's levels, the training rows as levels, and an ensemble's seed and calibration.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of `predict_proba`'s columns.
+    pos_label_ : label
+        The positive class.
+    n_features_in_, feature_names_in_
+        The number of columns, and their names if they had any.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from jccopt import DecisionPathClassifier
+    >>> table = pd.DataFrame({"cough": list("yyynyynn"), "fever": list("yyyynnnn")})
+    >>> model = DecisionPathClassifier().fit(table, [1, 1, 1, 0, 0, 0, 1, 0])
+    >>> print(model.explain(table[:1])[0])
+    fever = y and cough = y: 3 of 3 such patients had the outcome 1; risk 0.80
     """
 
     def __init__(
@@ -102,20 +142,53 @@ class DecisionPathClassifier(_RuleClassifier):
         self.random_state = random_state
 
     def _fit(self, sample: TrainingSample) -> tuple[Paths, None]:
-        criterion = checks.choice("criterion", self.criterion, ("bayes", "entropy"))
+        criterion = cast(Criterion, checks.choice("criterion", self.criterion, get_args(Criterion)))
         n_paths = checks.integer("n_paths", self.n_paths, 1, MOST_PATHS)
-        levels = self._levels_of_all(sample.rows)
+        levels = self._learn_levels(sample.rows, _FOR_ONE_RULE if n_paths == 1 else _FOR_ENSEMBLE)
         codes = encode_all(levels, sample.rows)
         return fit_paths(levels, codes, sample.outcome, criterion, n_paths, seeded(self.random_state)), None
 
 
 class EntropyTreeClassifier(_RuleClassifier):
-    """One unpruned tree for everybody, with a branch for each value; it splits while that lowers the entropy."""
+    """Split each node on the column whose branches have the least mean entropy, until no column lowers it.
+
+    A node of N rows, N_k of them in class k, has the entropy −Σ (N_k/N)·log₂(N_k/N) and estimates N_k / N. A
+    split has a branch for each level, weighted by its rows, and nothing is pruned. This is the one tree for
+    everybody that `DecisionPathClassifier` is compared with. It takes numbers, text, gaps and any number of classes.
+
+    Parameters
+    ----------
+    n_levels : int, optional
+        Measurements are cut into this many levels of about equal size, from 2 to 100. By default 3. Text is not
+        cut, nor are whole numbers with at most 12 values.
+    pos_label : optional
+        Of two classes, the one that explanations speak of. By default 1 or True, else the rarer class.
+
+    Attributes
+    ----------
+    model_ : Tree
+        Each column's levels, the nodes, and their counts of each class.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of `predict_proba`'s columns.
+    pos_label_ : label
+        The positive class.
+    n_features_in_, feature_names_in_
+        The number of columns, and their names if they had any.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from jccopt import EntropyTreeClassifier
+    >>> table = pd.DataFrame({"cough": list("yyynyynn"), "fever": list("yyyynnnn")})
+    >>> model = EntropyTreeClassifier().fit(table, [1, 1, 1, 0, 0, 0, 1, 0])
+    >>> print(model.explain(table[:1])[0])
+    fever = y and cough = y: 3 of 3 such patients had the outcome 1; risk 1.00
+    """
 
     def __init__(self, *, n_levels: int | None = None, pos_label: Any = None) -> None:
         self.n_levels = n_levels
         self.pos_label = pos_label
 
     def _fit(self, sample: TrainingSample) -> tuple[Tree, None]:
-        levels = self._levels_of_all(sample.rows)
+        levels = self._learn_levels(sample.rows, _FOR_ONE_RULE)
         return fit_tree(levels, encode_all(levels, sample.rows), sample.outcome), None

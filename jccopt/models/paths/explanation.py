@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from jccopt.core.checks import Floats, Ints
 from jccopt.core.text import Summary, aligned, printable
 from jccopt.models.fitted import Names
 
-SHOWN = 8
+SHOWN = 8  # conditions that an ensemble prints; a judgement of what is read at a glance
 
 
 def shown_class(probabilities: Floats, names: Names) -> int:
@@ -24,6 +23,8 @@ def outcome_words(names: Names) -> list[str]:
 
 @dataclass(frozen=True)
 class RuleExplanation:
+    """A patient's rule, and the training rows that match it."""
+
     risk: float
     outcome: str
     conditions: list[str]
@@ -33,19 +34,20 @@ class RuleExplanation:
 
     def __str__(self) -> str:
         rule = " and ".join(self.conditions) or "no condition helps"
-        patients = f"{self.n_with_outcome:,} of {self.n_matching:,} {'such ' * bool(self.conditions)}patients"
+        who = "such patients" if self.conditions else "patients"
+        patients = f"{self.n_with_outcome:,} of {self.n_matching:,} {who}"
         return printable(f"{rule}: {patients} had {self.outcome}; risk {self.risk:.2f}")
 
 
 def rule_explanation(conditions: list[str], counts: Ints, probabilities: Floats, names: Names) -> RuleExplanation:
     shown = shown_class(probabilities, names)
     return RuleExplanation(
-        float(probabilities[shown]),
-        outcome_words(names)[shown],
-        conditions,
-        int(counts[shown]),
-        int(counts.sum()),
-        counts.tolist(),
+        risk=float(probabilities[shown]),
+        outcome=outcome_words(names)[shown],
+        conditions=conditions,
+        n_with_outcome=int(counts[shown]),
+        n_matching=int(counts.sum()),
+        counts=counts.tolist(),
     )
 
 
@@ -73,26 +75,25 @@ class EnsembleExplanation:
     n_paths: int
 
     def __str__(self) -> str:
-        shown, rest = self.conditions[:SHOWN], self.conditions[SHOWN:]
         rows: list[Sequence[object]] = [
             ["condition", "with the outcome", "paths", "weight"],
             ["any patient", "", "", f"{self.baseline:+.3f}"],
-            *(
-                [each.condition, f"{each.n_with_outcome:,} of {each.n_matching:,}", each.n_paths, f"{each.weight:+.3f}"]
-                for each in shown
-            ),
-            *([[f"{len(rest)} more", "", "", f"{sum(each.weight for each in rest):+.3f}"]] if rest else []),
-            [f"average of {self.n_paths} paths", "", "", f"{self.average:+.3f}"],
         ]
+        for shown in self.conditions[:SHOWN]:
+            patients = f"{shown.n_with_outcome:,} of {shown.n_matching:,}"
+            rows.append([shown.condition, patients, shown.n_paths, f"{shown.weight:+.3f}"])
+        if rest := self.conditions[SHOWN:]:
+            rest_weight = sum(condition.weight for condition in rest)
+            rows.append([f"{len(rest)} more", "", "", f"{rest_weight:+.3f}"])
+        rows.append([f"average of {self.n_paths} paths", "", "", f"{self.average:+.3f}"])
         title = printable(f"Risk {self.risk:.2f} of {self.outcome}, which is the paths' average after calibration.")
         return f"{title}\n{aligned(rows, indent='  ')}"
 
 
-Explanation: TypeAlias = RuleExplanation | EnsembleExplanation
-
-
 @dataclass(frozen=True)
 class PathsDescription(Summary):
+    """The training rows of a path model or a tree, and how many conditions their rules have."""
+
     method: str
     class_sizes: dict[str, int]
     mean_length: float

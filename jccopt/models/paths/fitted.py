@@ -1,53 +1,53 @@
 """A fitted path model: the discretised training rows, which are searched anew for each patient."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import ClassVar, Literal
 
 import numpy as np
 from joblib import cpu_count
-from numpy.random import Generator
-from scipy.special import expit, gammaln, logit, xlogy
+from scipy.special import expit, logit
 
-from jccopt.core.checks import Floats, Ints
+from jccopt.core.checks import Floats
 from jccopt.core.errors import require
 from jccopt.models.fitted import Names
 from jccopt.models.levels import Columns, Levels, encode_all
+from jccopt.models.paths.attribution import ColumnWeight, attribute
 from jccopt.models.paths.base import RuleModel
-from jccopt.models.paths.conditions import Condition, Conditions
+from jccopt.models.paths.conditions import Conditions
+from jccopt.models.paths.criteria import Criterion, estimate, evidence_terms
+from jccopt.models.paths.ensemble import LEAST_SIZE, draw_search_spaces
 from jccopt.models.paths.explanation import (
     EnsembleExplanation,
-    Explanation,
     PathsDescription,
+    RuleExplanation,
     WeighedCondition,
     outcome_words,
     paths_description,
     rule_explanation,
     shown_class,
 )
-from jccopt.models.paths.search import Found, Offer, Rows, find_paths
+from jccopt.models.paths.search import PatientPaths, Scoring, SearchSpace, find_paths
 from jccopt.runtime.monitor import log_progress
 from jccopt.runtime.threads import on_threads
 from jccopt.tables.stored import CodeGrid
-from jccopt.validation.calibration import Calibration, calibrate
-from jccopt.validation.held_out import HeldOut
+from jccopt.validation.calibration import Calibration
 
-MOST_PATHS = 10_000
-ROW_SHARE, MOST_ROWS = 0.63, 8192  # of one path in an ensemble
-LEAST_SIZE = 3
-COLUMN_SHARE = 0.5
-CUTS = 4  # offered of each ordered column
-CALIBRATION_ROWS = 3000
-THREADED_CELLS = 30_000  # of the patients' table, for each thread
+# These four are judgements.
+MOST_PATHS = 10_000  # bounds the work that a setting or a model file can ask for
+THREAD_CELLS = 30_000  # of the patients' table, that are worth the start of another thread
+DESCRIBED_ROWS = 300  # a description gives the lengths of at most so many training rows' paths, to stay quick
+LEAST_PROBABILITY = 1e-4  # keeps finite the log odds of an estimate of 0 or 1; saved calibrations depend on it
 
 
 @dataclass(frozen=True)
 class Paths(RuleModel):
+    """One path for each patient, or with `n_paths` above 1 an ensemble, which is redrawn from `seed`."""
+
     holds_rows: ClassVar[bool] = True
 
-    criterion: Literal["bayes", "entropy"]
+    criterion: Criterion
     n_paths: int
     seed: int
     levels: list[Levels]
@@ -57,19 +57,23 @@ class Paths(RuleModel):
     kind: Literal["paths"] = "paths"
 
     def __post_init__(self) -> None:
-        require(
-            self.codes.shape == (len(self.levels), sum(self.class_sizes)) and min(self.class_sizes) > 0,
-            "rows and classes",
-        )
-        require(self.codes.min() >= 0 and (self.codes.max(axis=1) < [*map(len, self.levels)]).all(), "rows and levels")
-        require(
-            1 <= self.n_paths <= MOST_PATHS and self.seed >= 0 and len(self.calibrations) in (0, self.n_classes),
-            "settings",
-        )
+        require(self.codes.shape == (len(self.levels), self.n_rows) and min(self.class_sizes) > 0, "rows and classes")
+        n_levels = [len(column) for column in self.levels]
+        require(self.codes.min() >= 0 and (self.codes.max(axis=1) < n_levels).all(), "rows and levels")
+        require(1 <= self.n_paths <= MOST_PATHS and self.seed >= 0, "settings")
+        require(len(self.calibrations) in (0, self.n_classes), "settings")
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.class_sizes)
 
     @property
     def n_classes(self) -> int:
         return len(self.class_sizes)
+
+    @property
+    def is_ensemble(self) -> bool:
+        return self.n_paths > 1
 
     @property
     def is_used(self) -> np.ndarray:
@@ -77,189 +81,123 @@ class Paths(RuleModel):
 
     @cached_property
     def conditions(self) -> Conditions:
-        return Conditions(self.levels, self.codes, self.class_sizes, one_sided=self.n_paths > 1)
+        return Conditions(self.levels, self.codes, self.class_sizes, one_sided=self.is_ensemble)
 
     @cached_property
-    def _rows(self) -> Rows:
-        """Equation 6 of the paper, or equation 9."""
-        sizes, r = np.arange(self.codes.shape[1] + 1.0), self.n_classes
-        if self.criterion == "bayes":
-            terms = gammaln(sizes + 1), gammaln(sizes + r) - gammaln(r)
-        else:
-            terms = (xlogy(sizes, sizes) / np.log(2),) * 2
-        return Rows(
-            self.conditions.members,
-            self.conditions.class_of_word,
-            *terms,
-            self.n_paths > 1,
-            1 if self.n_paths == 1 else LEAST_SIZE,
+    def _scoring(self) -> Scoring:
+        class_term, size_term = evidence_terms(self.criterion, self.n_rows, self.n_classes)
+        return Scoring(
+            members=self.conditions.members,
+            class_of_word=self.conditions.class_of_word,
+            class_term=class_term,
+            size_term=size_term,
+            weighs_rest=self.is_ensemble,  # the published score chases pure subsets, whose average ranks worse
+            least_size=LEAST_SIZE if self.is_ensemble else 1,
         )
 
     @cached_property
-    def _offers(self) -> list[Offer]:
-        n_columns, n_rows = self.codes.shape
-        if self.n_paths == 1:
-            return [
-                Offer(self.conditions.packed(np.ones(n_rows, bool)), np.arange(n_columns), self.conditions.equalities)
-            ]
-        # A stream that NumPy keeps fixed, so that a saved model predicts the same under later releases.
-        generator, offers = np.random.RandomState(self.seed), []
-        varying = np.flatnonzero(self.codes.min(axis=1) < self.codes.max(axis=1))
-        for _ in range(self.n_paths):
-            columns = np.sort(generator.permutation(varying)[: int(np.ceil(COLUMN_SHARE * varying.size))])
-            columns = np.repeat(columns, np.minimum(np.maximum(self.conditions.n_cuts[columns], 1), CUTS))
-            start = self.conditions.packed(self._resample(generator.randint(2**31)))
-            offers.append(Offer(start, columns, self.conditions.at_random_cuts(columns, generator)))
-        return offers
+    def _spaces(self) -> list[SearchSpace]:
+        if self.is_ensemble:
+            return draw_search_spaces(self.conditions, self.codes, self.class_sizes, self.n_paths, self.seed)
+        all_rows = self.conditions.packed(np.ones(self.n_rows, bool))
+        return [SearchSpace(all_rows, np.arange(len(self.levels)), self.conditions.equalities)]
 
-    def _resample(self, seed: int) -> np.ndarray:
-        """Rows of each class. On a large table they are neighbours, which fill few words; the order is random."""
-        share, parts = MOST_ROWS / self.codes.shape[1], []
-        for size in self.class_sizes:
-            generator = np.random.RandomState([seed, size])  # whatever order the classes' names put them in
-            is_taken = np.arange(size) < np.ceil(min(share, ROW_SHARE) * size)
-            parts.append(
-                np.roll(is_taken, generator.randint(size)) if share < ROW_SHARE else generator.permutation(is_taken)
-            )
-        return np.concatenate(parts)
+    def search(self, codes: np.ndarray, keep_steps: bool = False) -> Iterator[tuple[SearchSpace, PatientPaths]]:
+        """Each of the `n_paths` search spaces, with the patients' paths in it. `codes` come from `encode_all`."""
+        n_threads = _n_threads(codes)
+        batches = np.array_split(np.ascontiguousarray(codes.T), n_threads)
+        for number, space in enumerate(self._spaces, 1):
+            log_progress(f"Path {number} of {self.n_paths}")
+            find = partial(find_paths, self._scoring, space, n_classes=self.n_classes, keep_steps=keep_steps)
+            fields = zip(*on_threads(find, batches, n_threads), strict=True)
+            yield space, PatientPaths(*map(np.concatenate, fields))
 
-    def _found(self, codes: np.ndarray, keep_steps: bool = False) -> Iterator[tuple[Offer, Found]]:
-        n_threads = (
-            min(cpu_count(), 1 + codes.size // THREADED_CELLS, codes.shape[1]) if codes.size > THREADED_CELLS else 1
-        )
-        pieces = np.array_split(np.ascontiguousarray(codes.T), n_threads)
-        for number, offer in enumerate(self._offers):
-            log_progress(f"Path {number + 1} of {self.n_paths}")
-            search = partial(find_paths, self._rows, offer, n_classes=self.n_classes, keep_steps=keep_steps)
-            yield offer, Found(*map(np.concatenate, zip(*on_threads(search, pieces, n_threads), strict=True)))
+    def probabilities(self, rows: Columns, names: Names) -> Floats:
+        return self._calibrated(self._mean_estimate(self.search(encode_all(self.levels, rows))))
 
-    def _estimate(self, counts: Ints) -> Floats:
-        """Equation 1 of the paper, or equation 10."""
-        smoothed = counts + (self.criterion == "bayes")
-        return smoothed / smoothed.sum(axis=-1, keepdims=True)
-
-    def _calibrated(self, averages: Floats) -> Floats:
-        if not self.calibrations:
-            return averages
-        risks = np.stack(
-            [expit(each.log_odds(_log_odds(averages[..., at]))) for at, each in enumerate(self.calibrations)], -1
-        )
-        return risks / risks.sum(axis=-1, keepdims=True)
+    def lengths(self, codes: np.ndarray) -> Floats:
+        return self._mean(paths.lengths for _, paths in self.search(codes))
 
     def _mean(self, by_path: Iterable[np.ndarray]) -> Floats:
         return reduce(np.add, by_path) / self.n_paths
 
-    def probabilities(self, rows: Columns, names: Names) -> Floats:
-        codes = encode_all(self.levels, rows)
-        return self._calibrated(self._mean(self._estimate(found.counts) for _, found in self._found(codes)))
+    def _mean_estimate(self, searches: Iterable[tuple[SearchSpace, PatientPaths]]) -> Floats:
+        return self._mean(estimate(self.criterion, paths.counts) for _, paths in searches)
 
-    def lengths(self, codes: np.ndarray) -> Floats:
-        return self._mean(found.lengths for _, found in self._found(codes))
-
-    def with_calibration(self) -> "Paths":
-        """Fitted to training rows, each judged by the paths that left it out."""
-        classes = np.repeat(np.arange(self.n_classes), self.class_sizes)
-        most = CALIBRATION_ROWS // self.n_classes + 1
-        sample = np.concatenate([np.flatnonzero(classes == each)[:most] for each in range(self.n_classes)])
-        totals, counts = np.zeros((sample.size, self.n_classes)), np.zeros(sample.size)
-        positions = self.conditions.positions(sample)
-        for offer, found in self._found(self.codes[:, sample]):
-            is_out = np.unpackbits(offer.start.view(np.uint8))[positions] == 0
-            totals[is_out] += self._estimate(found.counts[is_out])
-            counts += is_out
-        is_judged = counts > 0
-        if np.unique(classes[sample[is_judged]]).size < self.n_classes:
-            return self
-        judged, scores = classes[sample[is_judged]], _log_odds(totals[is_judged] / counts[is_judged, None])
-        calibrations = [
-            calibrate(HeldOut([judged == each], [scores[:, each]]), size, classes.size - size)
-            for each, size in enumerate(self.class_sizes)
+    def _calibrated(self, averages: Floats) -> Floats:
+        """Each class is calibrated against the rest, and the results are scaled to add up to 1."""
+        if not self.calibrations:
+            return averages
+        by_class = [
+            expit(calibration.log_odds(clipped_log_odds(averages[:, label])))
+            for label, calibration in enumerate(self.calibrations)
         ]
-        return replace(self, calibrations=calibrations)
+        risks = np.column_stack(by_class)
+        return risks / risks.sum(axis=1, keepdims=True)
 
-    def _words(self, condition: Condition, names: Names) -> str:
-        return self.levels[condition.column].words(names.features[condition.column], condition.first, condition.last)
-
-    def explain(self, rows: Columns, names: Names) -> list[Explanation]:
-        codes = encode_all(self.levels, rows)
-        if self.n_paths > 1:
-            return self._explain_ensemble(codes, names)
-        [(_, found)] = self._found(codes, keep_steps=True)
-        return [
-            rule_explanation(
-                [self._words(self.conditions[step], names) for step in steps[:length]],
-                counts,
-                self._estimate(counts),
-                names,
-            )
-            for counts, length, steps in zip(*found, strict=True)
-        ]
-
-    def _explain_ensemble(self, codes: np.ndarray, names: Names) -> list[Explanation]:
-        """A condition weighs what it adds to the estimate, averaged over all the paths."""
-        searched = list(self._found(codes, keep_steps=True))
-        averages = self._mean(self._estimate(found.counts) for _, found in searched)
-        explanations: list[Explanation] = []
-        for patient, probabilities in enumerate(self._calibrated(averages)):
-            shown, baseline = shown_class(probabilities, names), 0.0
-            changes: dict[int, list[float]] = defaultdict(list)
-            for offer, found in searched:
-                steps = found.steps[patient, : found.lengths[patient]]
-                subsets = np.bitwise_and.accumulate(np.vstack([offer.start, self.conditions.members[steps]]))
-                estimates = self._estimate(self.conditions.class_counts(subsets))[:, shown] / self.n_paths
-                baseline += estimates[0]
-                for step, change in zip(steps.tolist(), np.diff(estimates).tolist(), strict=True):
-                    changes[step].append(change)
-            by_column: dict[int, list[int]] = defaultdict(list)
-            for step in sorted(changes, key=lambda step: -abs(sum(changes[step]))):
-                by_column[self.conditions[step].column].append(step)
-            weights = []
-            for column, steps_of_column in by_column.items():
-                counts = self.conditions.class_counts(self.conditions.members[steps_of_column[0]])
-                amounts = [change for step in steps_of_column for change in changes[step]]
-                words = self._words(self.conditions[steps_of_column[0]], names)
-                weights.append(
-                    WeighedCondition(
-                        names.features[column], words, sum(amounts), len(amounts), int(counts[shown]), int(counts.sum())
-                    )
-                )
-            weights.sort(key=lambda each: -abs(each.weight))
-            explanations.append(
-                EnsembleExplanation(
-                    float(probabilities[shown]),
-                    outcome_words(names)[shown],
-                    float(baseline),
-                    weights,
-                    float(averages[patient, shown]),
-                    self.n_paths,
-                )
-            )
+    def explain(self, rows: Columns, names: Names) -> list[RuleExplanation] | list[EnsembleExplanation]:
+        searches = list(self.search(encode_all(self.levels, rows), keep_steps=True))
+        if self.is_ensemble:
+            return self._explain_ensemble(searches, names)
+        [(_, paths)] = searches
+        explanations = []
+        for counts, length, steps in zip(paths.counts, paths.lengths, paths.steps, strict=True):
+            rule = [self._words(step, names) for step in steps[:length]]
+            explanations.append(rule_explanation(rule, counts, estimate(self.criterion, counts), names))
         return explanations
 
-    def describe(self, names: Names) -> PathsDescription:
-        lengths = self.lengths(self.codes[:, :: 1 + self.codes.shape[1] // 300])
-        method = (
-            f"One {self.criterion} path"
-            if self.n_paths == 1
-            else f"An average of {self.n_paths} {self.criterion} paths"
+    def _explain_ensemble(
+        self, searches: list[tuple[SearchSpace, PatientPaths]], names: Names
+    ) -> list[EnsembleExplanation]:
+        averages = self._mean_estimate(searches)
+        explanations = []
+        for patient, probabilities in enumerate(self._calibrated(averages)):
+            shown = shown_class(probabilities, names)
+            baseline, weights = attribute(self.conditions, self.criterion, searches, patient, shown)
+            explanation = EnsembleExplanation(
+                risk=float(probabilities[shown]),
+                outcome=outcome_words(names)[shown],
+                baseline=baseline,
+                conditions=[self._weighed_condition(weight, shown, names) for weight in weights],
+                average=float(averages[patient, shown]),
+                n_paths=self.n_paths,
+            )
+            explanations.append(explanation)
+        return explanations
+
+    def _weighed_condition(self, column: ColumnWeight, label: int, names: Names) -> WeighedCondition:
+        number = column.weightiest_condition
+        counts = self.conditions.class_counts(self.conditions.members[number])
+        return WeighedCondition(
+            feature=names.features[self.conditions[number].column],
+            condition=self._words(number, names),
+            weight=column.weight,
+            n_paths=column.n_uses,
+            n_with_outcome=int(counts[label]),
+            n_matching=int(counts.sum()),
         )
+
+    def _words(self, number: int, names: Names) -> str:
+        column, first, last = self.conditions[number]
+        return self.levels[column].words(names.features[column], first, last)
+
+    def describe(self, names: Names) -> PathsDescription:
+        stride = 1 + self.n_rows // DESCRIBED_ROWS
+        lengths = self.lengths(self.codes[:, ::stride])
+        if self.is_ensemble:
+            method = f"An average of {self.n_paths} {self.criterion} paths"
+        else:
+            method = f"One {self.criterion} path"
         return paths_description(f"{method}, built for each patient", self.class_sizes, names, lengths)
 
 
-def _log_odds(probabilities: Floats) -> Floats:
-    return logit(np.clip(probabilities, 1e-4, 1 - 1e-4))
+def clipped_log_odds(probabilities: Floats) -> Floats:
+    """The score that an ensemble's calibrations take."""
+    return logit(np.clip(probabilities, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
 
 
-def fit_paths(
-    levels: list[Levels], codes: np.ndarray, classes: Ints, criterion: str, n_paths: int, generator: Generator
-) -> Paths:
-    """The rows are kept in an order that depends on their values and the seed alone."""
-    seed, sizes, varies = int(generator.integers(2**31)), np.bincount(classes), np.ptp(codes, axis=1) > 0
-    weights = np.zeros(len(codes), np.int32)
-    weights[varies] = generator.integers(2**31, size=varies.sum())
-    fingerprints = np.einsum("c,cr->r", weights, codes)
-    by_class = np.split(np.lexsort((fingerprints, classes)), sizes.cumsum()[:-1])
-    order = np.concatenate([np.random.default_rng([seed, rows.size]).permutation(rows) for rows in by_class])
-    rule: Literal["bayes", "entropy"] = "bayes" if criterion == "bayes" else "entropy"
-    paths = Paths(rule, n_paths, seed, levels, sizes.tolist(), [], codes.take(order, axis=1))
-    return paths if n_paths == 1 else paths.with_calibration()
+def _n_threads(codes: np.ndarray) -> int:
+    if codes.size <= THREAD_CELLS:
+        return 1  # without counting the cores, which takes time too
+    n_patients = codes.shape[1]
+    return min(cpu_count(), 1 + codes.size // THREAD_CELLS, n_patients)

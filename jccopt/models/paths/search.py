@@ -1,7 +1,10 @@
 """The greedy search for decision paths, on packed bits.
 
 A set of training rows is a string of bits, and each 64-bit word holds rows of one class. Patients whose
-paths have begun alike are handled together, so each condition is counted once for all of them.
+paths have begun alike form a group, so each condition is counted once for all of them.
+
+The kernels' speed is sensitive to the order of their statements: equivalent orders were measured to differ by a
+quarter in an ensemble's search. Time one after any change.
 """
 
 from typing import Any, NamedTuple
@@ -13,10 +16,15 @@ from numba.extending import intrinsic
 from jccopt.core.checks import Floats, Ints
 from jccopt.runtime.compiled import entry_point, inlined
 
-TIE = 1e-12
+TIE = 1e-12  # scores are of order 1, so a smaller difference is taken for rounding
+
+# The fields of a group on the stack.
+FIRST_PATIENT = 0
+DEPTH = 1
+LAST_CONDITION = 2
 
 
-class Rows(NamedTuple):
+class Scoring(NamedTuple):
     """The training rows, and the evidence of a subset: Σ class_term[N_k] − size_term[N].
 
     A condition's score is the evidence of the rows that it keeps, per row. With `weighs_rest`, it is their
@@ -28,58 +36,67 @@ class Rows(NamedTuple):
     class_term: Floats
     size_term: Floats
     weighs_rest: bool
-    least_size: int
+    least_size: int  # of the rows that a condition keeps
 
 
-class Offer(NamedTuple):
+class SearchSpace(NamedTuple):
     """What one path may be made of."""
 
-    start: np.ndarray  # the rows that it begins with, as bits
+    rows: np.ndarray  # the training rows that it begins with, as bits
     columns: Ints
     conditions: Ints  # [i, level]: what a patient at that level of columns[i] satisfies, or −1
 
 
-class Found(NamedTuple):
-    counts: Ints  # of each class at the end of each patient's path
+class PatientPaths(NamedTuple):
+    """One path for each patient."""
+
+    counts: Ints  # of each class at the end of the path
     lengths: Ints
-    steps: Ints  # the conditions of each path, as many as there is room for
+    steps: Ints  # the path's conditions, as many as there is room for
 
 
-class Work(NamedTuple):
+class _Workspace(NamedTuple):
+    """The kernels allocate nothing. At each depth they hold the subset of rows that the current path keeps."""
+
     words: Ints  # [depth]: the positions of the subset's non-empty words
     bits: np.ndarray  # [depth]: those words
     class_ends: Ints  # [depth]: where each class's words end among them
-    groups: Ints  # a stack of (first patient, depth, last condition)
+    groups: Ints  # a stack of those that are still to be extended
     following: Ints  # each patient's successor in their group, or −1
-    leaders: Ints  # of the group that is forming for each condition
-    scores: Floats
-    scored_at: Ints  # the group for which each condition's score holds
+    leaders: Ints  # the first patient of the group that is forming for each condition, or −1
+    scores: Floats  # of each condition
+    scored_at: Ints  # the visit for which each condition's score holds
 
 
-def find_paths(rows: Rows, offer: Offer, codes: np.ndarray, n_classes: int, keep_steps: bool) -> Found:
+def find_paths(
+    scoring: Scoring, space: SearchSpace, codes: np.ndarray, n_classes: int, keep_steps: bool
+) -> PatientPaths:
     """The path of each patient, whose levels are a row of `codes`."""
-    n_patients, n_conditions, depth = len(codes), len(rows.members), offer.columns.size + 2
-    width = int(np.count_nonzero(offer.start))
-    found = Found(
-        np.empty((n_patients, n_classes), np.intp),
-        np.empty(n_patients, np.intp),
-        np.empty((n_patients, depth if keep_steps else 0), np.intp),
+    n_patients = len(codes)
+    n_conditions = len(scoring.members)
+    n_depths = space.columns.size + 2
+    n_words = int(np.count_nonzero(space.rows))
+    paths = PatientPaths(
+        counts=np.empty((n_patients, n_classes), np.intp),
+        lengths=np.empty(n_patients, np.intp),
+        steps=np.empty((n_patients, n_depths if keep_steps else 0), np.intp),
     )
-    work = Work(
-        np.empty((depth, width), np.intp),
-        np.empty((depth, width), np.uint64),
-        np.empty((depth, n_classes), np.intp),
-        np.empty((n_patients + 1, 3), np.intp),
-        np.append(np.arange(1, n_patients), -1),
-        np.full(n_conditions, -1),
-        np.empty(n_conditions),
-        np.full(n_conditions, -1),
+    work = _Workspace(
+        words=np.empty((n_depths, n_words), np.intp),
+        bits=np.empty((n_depths, n_words), np.uint64),
+        class_ends=np.empty((n_depths, n_classes), np.intp),
+        groups=np.empty((n_patients + 1, 3), np.intp),
+        following=np.append(np.arange(1, n_patients), -1),  # everyone begins in one group
+        leaders=np.full(n_conditions, -1),
+        scores=np.empty(n_conditions),
+        scored_at=np.full(n_conditions, -1),
     )
-    _search(rows, offer, codes, found, work)
-    return found
+    _search(scoring, space, codes, paths, work)
+    return paths
 
 
 def _population_count(_: Any, word: Any) -> Any:
+    """LLVM's instruction for the number of set bits, which Numba does not expose."""
     return int64(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
 
@@ -87,97 +104,133 @@ _count_bits: Any = intrinsic(_population_count)
 
 
 @inlined
-def _begin(rows: Rows, start: np.ndarray, work: Work) -> None:
-    size = 0
+def _begin(scoring: Scoring, rows: np.ndarray, work: _Workspace) -> None:
+    """The subset at depth 0 is `rows`."""
+    n_words = 0
     work.class_ends[0, :] = 0
-    for word in range(start.size):
-        if start[word]:
-            work.words[0, size], work.bits[0, size] = word, start[word]
-            size += 1
-        work.class_ends[0, rows.class_of_word[word]] = size
+    for word in range(rows.size):
+        bits = rows[word]
+        if bits:
+            work.words[0, n_words] = word
+            work.bits[0, n_words] = bits
+            n_words += 1
+        work.class_ends[0, scoring.class_of_word[word]] = n_words
 
 
 @inlined
-def _narrow(members: np.ndarray, depth: int, work: Work) -> None:
-    """The subset at `depth`: the one above it, less the rows that are not `members`."""
-    size, first = 0, 0
-    for group in range(work.class_ends.shape[1]):
-        for at in range(first, work.class_ends[depth - 1, group]):
+def _narrow(members: np.ndarray, depth: int, work: _Workspace) -> None:
+    """The subset at `depth` is the one above it, less the rows that are not `members`."""
+    n_words = 0
+    start = 0
+    for label in range(work.class_ends.shape[1]):
+        for at in range(start, work.class_ends[depth - 1, label]):
             word = work.words[depth - 1, at]
-            both = work.bits[depth - 1, at] & members[word]
-            if both:
-                work.words[depth, size], work.bits[depth, size] = word, both
-                size += 1
-        first = work.class_ends[depth - 1, group]
-        work.class_ends[depth, group] = size
+            kept = work.bits[depth - 1, at] & members[word]
+            if kept:
+                work.words[depth, n_words] = word
+                work.bits[depth, n_words] = kept
+                n_words += 1
+        start = work.class_ends[depth - 1, label]
+        work.class_ends[depth, label] = n_words
 
 
 @inlined
-def _score(rows: Rows, members: np.ndarray, depth: int, work: Work, counts: Ints) -> float:
-    words, bits = work.words[depth], work.bits[depth]
-    size, rest, total, rest_total, first = 0, 0, 0.0, 0.0, 0
-    for group in range(counts.size):
-        count, last = 0, work.class_ends[depth, group]
-        for at in range(np.uintp(first), np.uintp(last)):  # unsigned indices need no test for wrapping
-            count += _count_bits(bits[at] & members[np.uintp(words[at])])
-        size, total, first = size + count, total + rows.class_term[count], last
-        rest, rest_total = rest + counts[group] - count, rest_total + rows.class_term[counts[group] - count]
-    if size < rows.least_size:
-        return -np.inf
-    if rows.weighs_rest:
-        return (total - rows.size_term[size] + rest_total - rows.size_term[rest]) / (size + rest)
-    return (total - rows.size_term[size]) / size
-
-
-@inlined
-def _tally(rows: Rows, depth: int, work: Work, counts: Ints) -> float:
-    """Write the subset's class counts, and return the score that a longer path must beat."""
-    size, total, first, largest = 0, 0.0, 0, 0
-    for group in range(counts.size):
+def _score(scoring: Scoring, members: np.ndarray, depth: int, work: _Workspace, counts: Ints) -> float:
+    """The score of the condition with these `members`, within the subset at `depth`, which has these `counts`."""
+    words = work.words[depth]
+    bits = work.bits[depth]
+    n_kept = 0
+    n_rest = 0
+    kept_terms = 0.0
+    rest_terms = 0.0
+    start = 0
+    for label in range(counts.size):
         count = 0
-        for at in range(first, work.class_ends[depth, group]):
+        end = work.class_ends[depth, label]
+        for at in range(np.uintp(start), np.uintp(end)):  # unsigned indices need no test for wrapping
+            count += _count_bits(bits[at] & members[np.uintp(words[at])])
+        n_kept += count
+        kept_terms += scoring.class_term[count]
+        start = end
+        n_rest += counts[label] - count
+        rest_terms += scoring.class_term[counts[label] - count]
+    if n_kept < scoring.least_size:
+        return -np.inf
+    if scoring.weighs_rest:
+        return (kept_terms - scoring.size_term[n_kept] + rest_terms - scoring.size_term[n_rest]) / (n_kept + n_rest)
+    return (kept_terms - scoring.size_term[n_kept]) / n_kept
+
+
+@inlined
+def _tally(scoring: Scoring, depth: int, work: _Workspace, counts: Ints) -> float:
+    """Write the subset's class counts, and return the score that a longer path must beat: ∞ if it is pure."""
+    size = 0
+    terms = 0.0
+    start = 0
+    largest = 0
+    for label in range(counts.size):
+        count = 0
+        for at in range(start, work.class_ends[depth, label]):
             count += _count_bits(work.bits[depth, at])
-        counts[group], first = count, work.class_ends[depth, group]
-        size, total, largest = size + count, total + rows.class_term[count], max(largest, count)
-    return np.inf if largest == size else (total - rows.size_term[size]) / size
+        start = work.class_ends[depth, label]
+        counts[label] = count
+        size += count
+        terms += scoring.class_term[count]
+        largest = max(largest, count)
+    return np.inf if largest == size else (terms - scoring.size_term[size]) / size
 
 
 @entry_point
-def _search(rows: Rows, offer: Offer, codes: np.ndarray, found: Found, work: Work) -> None:
-    _begin(rows, offer.start, work)
-    work.groups[0, 0], work.groups[0, 1] = 0, 0
-    n_groups, n_visited = 1, 0
+def _search(scoring: Scoring, space: SearchSpace, codes: np.ndarray, paths: PatientPaths, work: _Workspace) -> None:
+    """Visit the groups depth first, so that the subsets above a group's depth are still those of its path."""
+    _begin(scoring, space.rows, work)
+    work.groups[0, FIRST_PATIENT] = 0
+    work.groups[0, DEPTH] = 0
+    n_groups = 1
+    visit = 0
     while n_groups:
-        n_groups, n_visited = n_groups - 1, n_visited + 1
-        first, depth = work.groups[n_groups, 0], work.groups[n_groups, 1]
+        n_groups -= 1
+        visit += 1
+        patient = work.groups[n_groups, FIRST_PATIENT]
+        depth = work.groups[n_groups, DEPTH]
         if depth:
-            _narrow(rows.members[work.groups[n_groups, 2]], depth, work)
-        current = _tally(rows, depth, work, found.counts[first])
-        patient, n_older = first, n_groups
+            _narrow(scoring.members[work.groups[n_groups, LAST_CONDITION]], depth, work)
+        counts = paths.counts[patient]  # the first patient's row serves the whole group
+        to_beat = _tally(scoring, depth, work, counts)
+
+        first_new_group = n_groups
         while patient >= 0:
-            best, chosen = current, -1
-            for at in range(offer.columns.size if current < np.inf else 0):
-                level = codes[patient, offer.columns[at]]
-                condition = offer.conditions[at, level] if level >= 0 else -1
+            # Choose the first of the best conditions that the patient meets, if any is an improvement.
+            best = to_beat
+            chosen = -1
+            for at in range(space.columns.size if to_beat < np.inf else 0):
+                level = codes[patient, space.columns[at]]
+                condition = space.conditions[at, level] if level >= 0 else -1
                 if condition >= 0:
-                    if work.scored_at[condition] != n_visited:
-                        work.scores[condition] = _score(rows, rows.members[condition], depth, work, found.counts[first])
-                        work.scored_at[condition] = n_visited
+                    if work.scored_at[condition] != visit:
+                        work.scores[condition] = _score(scoring, scoring.members[condition], depth, work, counts)
+                        work.scored_at[condition] = visit
                     if work.scores[condition] > best + TIE:
-                        best, chosen = work.scores[condition], condition
+                        best = work.scores[condition]
+                        chosen = condition
             successor = work.following[patient]
             if chosen < 0:
-                found.lengths[patient] = depth
-                for group in range(found.counts.shape[1]):
-                    found.counts[patient, group] = found.counts[first, group]
+                paths.lengths[patient] = depth
+                for label in range(counts.size):
+                    paths.counts[patient, label] = counts[label]
             else:
-                if depth < found.steps.shape[1]:
-                    found.steps[patient, depth] = chosen
+                if depth < paths.steps.shape[1]:
+                    paths.steps[patient, depth] = chosen
+                # Put the patient first in the group that chose this condition, which is stacked if it is new.
                 if work.leaders[chosen] < 0:
-                    work.groups[n_groups, 1], work.groups[n_groups, 2] = depth + 1, chosen
+                    work.groups[n_groups, DEPTH] = depth + 1
+                    work.groups[n_groups, LAST_CONDITION] = chosen
                     n_groups += 1
-                work.following[patient], work.leaders[chosen] = work.leaders[chosen], patient
+                work.following[patient] = work.leaders[chosen]
+                work.leaders[chosen] = patient
             patient = successor
-        for group in range(n_older, n_groups):
-            work.groups[group, 0] = work.leaders[work.groups[group, 2]]
-            work.leaders[work.groups[group, 2]] = -1
+
+        for group in range(first_new_group, n_groups):
+            condition = work.groups[group, LAST_CONDITION]
+            work.groups[group, FIRST_PATIENT] = work.leaders[condition]
+            work.leaders[condition] = -1

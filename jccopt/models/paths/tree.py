@@ -1,48 +1,66 @@
-"""The unpruned multiway entropy tree."""
+"""A fitted entropy tree, which has a branch for each level of a column."""
 
-from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import xlogy
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import require
 from jccopt.models.fitted import Names
 from jccopt.models.levels import MOST_VALUES, Columns, Levels, encode_all
 from jccopt.models.paths.base import RuleModel
-from jccopt.models.paths.explanation import Explanation, PathsDescription, paths_description, rule_explanation
-from jccopt.models.paths.search import TIE
+from jccopt.models.paths.criteria import estimate
+from jccopt.models.paths.explanation import PathsDescription, RuleExplanation, paths_description, rule_explanation
 from jccopt.tables.stored import CountGrid
 
-CHUNK_CELLS = 1_000_000
-_KEY = 2 * MOST_VALUES  # above any level
+ROOT = 0
+NO_PARENT = -1
+NO_SPLIT = -1
+_KEY_BASE = 2 * MOST_VALUES  # above any level, so that parent·base + level names one branch
 
 
 @dataclass(frozen=True)
 class Tree(RuleModel):
-    """Nodes in breadth-first order; the root is node 0."""
+    """Nodes in breadth-first order, from the root."""
 
     levels: list[Levels]
-    nodes: CountGrid  # [0]: each node's parent, [1]: its level of the parent's column, [2]: its own column, or −1
+    nodes: CountGrid  # its three rows are `parents`, `branch_levels` and `split_columns`
     counts: CountGrid  # [class, node]
     kind: Literal["tree"] = "tree"
 
     def __post_init__(self) -> None:
-        require(
-            self.nodes.ndim == self.counts.ndim == 2 and self.nodes.shape == (3, self.counts.shape[1]),
-            "nodes and counts",
-        )
-        parent, level, column = self.nodes
-        require(parent.size and self.counts.min() >= 0 and self.counts.sum(axis=0).min() > 0, "counts")
-        require(parent[0] == -1 <= column.min() and column.max() < len(self.levels), "nodes and columns")
-        require(
-            ((parent >= 0) & (parent < np.arange(parent.size)))[1:].all() and (np.diff(self._keys) > 0).all(), "nodes"
-        )
-        sizes = np.array([*map(len, self.levels), 0])
-        require(((level[1:] >= 0) & (level[1:] < sizes[column[parent[1:]]])).all(), "nodes and levels")
+        require(self.counts.ndim == 2 and self.nodes.shape == (3, self.n_nodes), "nodes and counts")
+        require(self.n_nodes and self.counts.min() >= 0 and self.counts.sum(axis=0).min() > 0, "counts")
+        columns = self.split_columns
+        are_columns_known = columns.min() >= NO_SPLIT and columns.max() < len(self.levels)
+        require(self.parents[ROOT] == NO_PARENT and are_columns_known, "nodes and columns")
+
+        children = np.arange(ROOT + 1, self.n_nodes)
+        parents = self.parents[children]
+        require(((parents >= 0) & (parents < children)).all() and (np.diff(self._keys) > 0).all(), "nodes")
+        n_levels = np.array([*map(len, self.levels), 0])  # NO_SPLIT picks the 0: a leaf has no branches
+        branches = self.branch_levels[children]
+        require(((branches >= 0) & (branches < n_levels[columns[parents]])).all(), "nodes and levels")
+
+    @property
+    def parents(self) -> Ints:
+        return self.nodes[0]
+
+    @property
+    def branch_levels(self) -> Ints:
+        """The level of its parent's column that leads to each node."""
+        return self.nodes[1]
+
+    @property
+    def split_columns(self) -> Ints:
+        """The column on which each node splits, or NO_SPLIT."""
+        return self.nodes[2]
+
+    @property
+    def n_nodes(self) -> int:
+        return self.counts.shape[1]
 
     @property
     def n_classes(self) -> int:
@@ -50,84 +68,62 @@ class Tree(RuleModel):
 
     @property
     def is_used(self) -> np.ndarray:
-        return np.isin(np.arange(len(self.levels)), self.nodes[2])
+        return np.isin(np.arange(len(self.levels)), self.split_columns)
 
     @cached_property
     def _keys(self) -> Ints:
-        return self.nodes[0] * _KEY + self.nodes[1]
+        """They rise from node to node, so a binary search finds a branch."""
+        return self.parents * _KEY_BASE + self.branch_levels
 
     @cached_property
     def _depths(self) -> Floats:
-        depths = np.zeros(self.nodes.shape[1])
-        for node, parent in enumerate(self.nodes[0].tolist()[1:], 1):
-            depths[node] = depths[parent] + 1
+        depths = np.zeros(self.n_nodes)
+        for node, parent in enumerate(self.parents.tolist()):
+            if node != ROOT:
+                depths[node] = depths[parent] + 1
         return depths
 
-    def _ends(self, codes: np.ndarray) -> Ints:
+    def _end_nodes(self, codes: np.ndarray) -> Ints:
         """Each patient's leaf, or the node where no training row had their value."""
-        ends, going = np.zeros(codes.shape[1], np.intp), np.arange(codes.shape[1])
-        while (going := going[self.nodes[2, ends[going]] >= 0]).size:
-            wanted = ends[going] * _KEY + codes[self.nodes[2, ends[going]], going]
-            children = np.minimum(self._keys.searchsorted(wanted), self._keys.size - 1)
-            exists = self._keys[children] == wanted
-            going = going[exists]
-            ends[going] = children[exists]
-        return ends
+        n_patients = codes.shape[1]
+        nodes = np.full(n_patients, ROOT)
+        descending = np.arange(n_patients)
+        while descending.size:
+            descending = descending[self.split_columns[nodes[descending]] != NO_SPLIT]
+            parents = nodes[descending]
+            wanted = parents * _KEY_BASE + codes[self.split_columns[parents], descending]
+            children = np.minimum(self._keys.searchsorted(wanted), self.n_nodes - 1)
+            has_branch = self._keys[children] == wanted
+            descending = descending[has_branch]
+            nodes[descending] = children[has_branch]
+        return nodes
 
     def probabilities(self, rows: Columns, names: Names) -> Floats:
-        codes = encode_all(self.levels, rows)
-        counts = self.counts.T[self._ends(codes)]
-        return counts / counts.sum(axis=1, keepdims=True)
+        nodes = self._end_nodes(encode_all(self.levels, rows))
+        return estimate("entropy", self.counts.T[nodes])
 
     def lengths(self, codes: np.ndarray) -> Floats:
-        return self._depths[self._ends(codes)]
+        return self._depths[self._end_nodes(codes)]
 
-    def explain(self, rows: Columns, names: Names) -> list[Explanation]:
-        codes = encode_all(self.levels, rows)
-        parent, level, column = self.nodes
-        explanations: list[Explanation] = []
-        for node in self._ends(codes):
-            counts, conditions = self.counts[:, node], list[str]()
-            while node:
-                conditions.insert(
-                    0, self.levels[column[parent[node]]].words(names.features[column[parent[node]]], level[node])
-                )
-                node = parent[node]
-            explanations.append(rule_explanation(conditions, counts, counts / counts.sum(), names))
+    def explain(self, rows: Columns, names: Names) -> list[RuleExplanation]:
+        explanations = []
+        for node in self._end_nodes(encode_all(self.levels, rows)):
+            counts = self.counts[:, node]
+            explanations.append(rule_explanation(self._rule(node, names), counts, estimate("entropy", counts), names))
         return explanations
 
+    def _rule(self, node: int, names: Names) -> list[str]:
+        """The conditions from the root to `node`."""
+        parents, branch_levels, split_columns = self.nodes
+        upward = []
+        while node != ROOT:
+            column = split_columns[parents[node]]
+            upward.append(self.levels[column].words(names.features[column], branch_levels[node]))
+            node = parents[node]
+        return upward[::-1]
+
     def describe(self, names: Names) -> PathsDescription:
-        is_leaf = self.nodes[2] < 0
+        is_leaf = self.split_columns == NO_SPLIT
         method = f"An unpruned tree of {is_leaf.sum():,} leaves"
-        return paths_description(
-            method, self.counts[:, 0], names, self._depths[is_leaf], self.counts[:, is_leaf].sum(axis=0)
-        )
-
-
-def fit_tree(levels: list[Levels], codes: np.ndarray, classes: Ints) -> Tree:
-    """Split on the column that lowers the entropy most, until none lowers it."""
-    n_classes, offsets = classes.max() + 1, np.cumsum([0, *map(len, levels)])
-    by_row, sizes = np.ascontiguousarray(codes.T), np.arange(classes.size + 1.0)
-    terms = xlogy(sizes, sizes) / np.log(2)
-    nodes, counts, waiting = list[tuple[int, int, int]](), [], deque([(-1, 0, np.arange(classes.size))])
-    while waiting:
-        parent, level, rows = waiting.popleft()
-        own, column = np.bincount(classes[rows], minlength=n_classes), -1
-        if own.max() < rows.size:
-            table = np.zeros(n_classes * offsets[-1], np.intp)
-            for first in range(0, rows.size, step := 1 + CHUNK_CELLS // len(levels)):
-                some = rows[first : first + step]
-                cells = by_row[some] + offsets[:-1]
-                cells += classes[some, None] * offsets[-1]
-                table += np.bincount(cells.ravel(), minlength=table.size)
-            by_class = table.reshape(n_classes, -1)
-            entropies = (
-                np.add.reduceat(terms[by_class.sum(axis=0)] - terms[by_class].sum(axis=0), offsets[:-1]) / rows.size
-            )
-            if entropies.min() < (terms[rows.size] - terms[own].sum()) / rows.size - TIE:
-                column = int(np.argmax(entropies <= entropies.min() + TIE))
-                values = codes[column, rows]
-                waiting.extend((len(nodes), value, rows[values == value]) for value in np.unique(values).tolist())
-        nodes.append((parent, level, column))
-        counts.append(own)
-    return Tree(levels, np.array(nodes).T, np.array(counts).T)
+        leaf_sizes = self.counts[:, is_leaf].sum(axis=0)
+        return paths_description(method, self.counts[:, ROOT], names, self._depths[is_leaf], leaf_sizes)
