@@ -43,7 +43,7 @@ def select(
     preprocessor = TablePreprocessor("filled columns", table_flags.keep or ())
     with status_line(), warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         features = preprocessor.fit_transform(training.features)
-        selector.fit(features, outcome, sources=preprocessor.encoding_.sources)
+        selector.fit(features, outcome)
 
     for line in preprocessor.report():
         say(line)

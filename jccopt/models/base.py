@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 from jccopt.core.checks import Floats
 from jccopt.models.fitted import CalibratedModel, FittedModel, Names
 from jccopt.models.inputs import feature_names, numeric_rows, training_sample
-from jccopt.tables.sources import FeatureSources
 from jccopt.validation.held_out import HeldOut
 from jccopt.validation.sample import TrainingSample
 
@@ -28,22 +27,20 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = self.takes_many_classes
         return tags
 
-    def fit(self, X: Any, y: Any, *, sources: FeatureSources | None = None) -> Self:
+    def fit(self, X: Any, y: Any) -> Self:
         """Learn from the rows `X` and their labels `y`.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_rows, n_features)
         y : array-like of shape (n_rows,)
-        sources : FeatureSources, optional
-            The table column behind each feature. A pipeline from `make_model` passes it.
 
         Returns
         -------
         self
         """
         rows = self._rows(X, reset=True)
-        self.classes_, sample = training_sample(self, rows, y, pos_label=self.pos_label, sources=sources)
+        self.classes_, sample = training_sample(self, X, rows, y, pos_label=self.pos_label)
         self.pos_label_ = self.classes_[sample.positive_class]
         self.model_, held_out = self._fit(sample)
         self.negative_risks_ = None  # of held-out negatives, rising; they set a threshold for a false-alarm rate

@@ -14,7 +14,7 @@ from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.errors import InputError, unknown
 from jccopt.models.levels import Cells, Columns, is_numeric
 from jccopt.tables.labels import category_key, default_positive
-from jccopt.tables.sources import FeatureSources
+from jccopt.tables.sources import sources_of
 from jccopt.validation.sample import TrainingSample
 
 # A large table is copied in blocks that fit a processor's cache: 200,000 floats are 1.6 MB.
@@ -65,15 +65,9 @@ def positive_position(classes: np.ndarray, codes: Ints, pos_label: Any) -> int:
 
 
 def training_sample(
-    estimator: BaseEstimator,
-    rows: Any,
-    y: Any,
-    *,
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    sources: FeatureSources | None = None,
+    estimator: BaseEstimator, X: Any, rows: Any, y: Any, *, pos_label: Any = None, sample_weight: Any = None
 ) -> tuple[np.ndarray, TrainingSample]:
-    """The classes and the sample. `rows` come from `numeric_rows` or `mixed_columns`."""
+    """The classes and the sample. `rows` are what `numeric_rows` or `mixed_columns` made of `X`."""
     n_rows = rows.shape[0] if isinstance(rows, np.ndarray) or checks.is_sparse(rows) else rows.n_rows
     is_binary = not estimator.__sklearn_tags__().classifier_tags.multi_class
     classes, outcome = encode_classes(y, n_rows, is_binary)
@@ -84,7 +78,7 @@ def training_sample(
         positive_position(classes, outcome, pos_label),
         weights,
         patients=np.arange(n_rows),
-        sources=sources or FeatureSources.of_plain(feature_names(estimator)),
+        sources=sources_of(X, feature_names(estimator)),
     )
 
 

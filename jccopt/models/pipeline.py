@@ -79,23 +79,19 @@ class RiskPipeline(Pipeline):
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Learn the preprocessing, the classifier and the threshold. `params` named `model__*` go to the classifier."""
         classifier = self.classifier
-        if not is_classifier(classifier):  # a slice of the pipeline
+        if not is_classifier(classifier):  # a slice without its classifier
             return super().fit(X, y, **params)
         self.check_threshold()
-        table = as_frame(X)
-        classes, outcome = encode_classes(y, len(table), not self.takes_many_classes)
-        features = self.preprocessor.fit_transform(table)
-        params = {name.removeprefix("model__"): value for name, value in params.items()}
+        classes, outcome = encode_classes(y, len(as_frame(X)), not self.takes_many_classes)
         pos_label = self.pos_label
         if isinstance(classifier, RiskClassifier):
             if pos_label is not None:
                 classifier.set_params(pos_label=pos_label)
             pos_label = classifier.pos_label
-            params["sources"] = self.encoding_.sources
         self.pos_label_ = classes[positive_position(classes, outcome, pos_label)]
         labels = classes[outcome]
-        classifier.fit(features, labels, **params)
-        self.threshold_ = self._chosen_threshold(table, labels)
+        super().fit(X, labels, **params)
+        self.threshold_ = self._chosen_threshold(X, labels)
         return self
 
     @property
@@ -113,9 +109,13 @@ class RiskPipeline(Pipeline):
         if self.false_alarm_rate is not None:
             checks.share("false_alarm_rate", self.false_alarm_rate, positive=True)
 
-    def _chosen_threshold(self, table: pd.DataFrame, labels: np.ndarray) -> float:
+    def _features(self, X: Any) -> Any:
+        """What the classifier sees, also after steps that a user has inserted."""
+        return self[:-1].transform(X)
+
+    def _chosen_threshold(self, X: Any, labels: np.ndarray) -> float:
         if self.false_alarm_rate is not None:
-            return _threshold_for(self.false_alarm_rate, self._negative_risks(table, labels))
+            return _threshold_for(self.false_alarm_rate, self._negative_risks(X, labels))
         return DEFAULT_THRESHOLD if self.threshold is None else self.threshold
 
     def _negative_risks(self, X: Any, y: np.ndarray) -> Floats:
@@ -143,7 +143,7 @@ class RiskPipeline(Pipeline):
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """`risk`, `prediction` and, where there are subgroups, `cluster`. Of more classes, each one's probability."""
-        features = self.preprocessor.transform(X)
+        features = self._features(X)
         probabilities = self.classifier.predict_proba(features)
         predictions = self._decide(probabilities)
         if len(self.classes_) == 2:
@@ -154,7 +154,7 @@ class RiskPipeline(Pipeline):
                 table[f"probability of {label}"] = probability
         if self.model_ is not None and self.classifier.looks_for_subgroups:
             table["cluster"] = self.classifier.predict_cluster(features)
-        return pd.DataFrame(table, index=features.index)
+        return pd.DataFrame(table, index=as_frame(X).index)
 
     def _decide(self, probabilities: Floats) -> np.ndarray:
         if len(self.classes_) > 2:
@@ -166,7 +166,7 @@ class RiskPipeline(Pipeline):
     @available_if(lambda self: hasattr(self.classifier, "predict_cluster"))
     def predict_cluster(self, X: Any) -> Ints:
         """The subgroup of positives that each row is most like; 0 is the largest."""
-        return self.classifier.predict_cluster(self.preprocessor.transform(X))
+        return self.classifier.predict_cluster(self._features(X))
 
     @property
     def can_be_explained(self) -> bool:
@@ -178,7 +178,7 @@ class RiskPipeline(Pipeline):
         check_is_fitted(self)
         if X is None:
             return self.classifier.explain()
-        explanations = self.classifier.explain(self.preprocessor.transform(X))
+        explanations = self.classifier.explain(self._features(X))
         filled = self.encoding_.filled(X)
         for row, explanation in enumerate(explanations):
             if isinstance(explanation, LinearExplanation):
@@ -193,7 +193,7 @@ class RiskPipeline(Pipeline):
 
     def sizes(self, X: Any) -> dict[str, float]:
         """Measures of the model's complexity on the rows `X`, such as its number of clusters."""
-        own = {} if self.model_ is None else self.classifier.sizes(self.preprocessor.transform(X))
+        own = {} if self.model_ is None else self.classifier.sizes(self._features(X))
         return {"features_used": len(self.used_columns_), **own}
 
 

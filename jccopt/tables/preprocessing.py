@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from jccopt.tables.encoding import TableEncoding, as_frame, quietly
+from jccopt.tables.sources import FeatureFrame
 
 
 class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -68,7 +69,9 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     def transform(self, X: Any) -> pd.DataFrame:
         """The features of new rows. Columns are found by name, and unseen categories and gaps are logged."""
         check_is_fitted(self)
-        return self.encoding_.encode(as_frame(X))
+        features = FeatureFrame(self.encoding_.encode(as_frame(X)), copy=False)
+        features.sources = self.encoding_.sources
+        return features
 
     @property
     def feature_names_in_(self) -> np.ndarray:

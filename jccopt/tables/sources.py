@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from jccopt.core import checks
@@ -39,3 +40,22 @@ class FeatureSources:
             [found] = find_columns([name], known, f"{setting} names the unknown or unused column")
             is_wanted |= (np.array(self.features) == found) | (np.array(self.columns) == found)
         return is_wanted
+
+
+class FeatureFrame(pd.DataFrame):
+    """What preprocessing gives: a frame that knows its sources, so that they reach the estimator of any pipeline."""
+
+    _metadata: ClassVar[list[str]] = ["sources"]  # pandas hands these on to slices and copies
+    sources: FeatureSources | None = None
+
+    @property
+    def _constructor(self) -> type["FeatureFrame"]:
+        return FeatureFrame
+
+
+def sources_of(X: Any, features: list[str]) -> FeatureSources:
+    """Those that preprocessing gave `X`, unless a later step has changed its features."""
+    sources = X.sources if isinstance(X, FeatureFrame) else None
+    if sources is not None and sources.features == features:
+        return sources
+    return FeatureSources.of_plain(features)

@@ -5,8 +5,11 @@ import pytest
 from cohorts import clinic, numbers
 from scipy import sparse
 from scipy.special import expit
+from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -216,3 +219,19 @@ def test_risks_are_honest_when_tuning_sees_a_sample(monkeypatch, rule):
     cohort = make_planted(300, 2700, shift=1.5)
     risk = JCCClassifier(1, risk_score=rule).fit(cohort.rows, cohort.outcome).predict_proba(cohort.rows)[:, 1]
     assert risk.mean() == pytest.approx(0.1, abs=0.015)
+
+
+def test_a_plain_pipeline_of_the_same_steps_gives_the_same_model():
+    table, y = clinic()
+    text_column = table.select_dtypes(exclude="number").columns[0]
+    ours = make_model("jcc", n_clusters=1, max_columns=2, covariates=[text_column])
+    plain = Pipeline(clone(ours).steps).fit(table, y)
+    assert np.array_equal(plain.predict_proba(table), ours.fit(table, y).predict_proba(table))
+
+
+def test_a_pipeline_takes_an_inserted_step():
+    table, y = clinic()
+    model = make_model("logistic")
+    model.steps.insert(1, ("select", SelectKBest(k=2)))
+    assert model.fit(table, y)[-1].coef_.shape == (1, 2)
+    assert model.predict_table(table)["risk"].to_numpy() == pytest.approx(model.predict_risk(table))

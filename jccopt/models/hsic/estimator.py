@@ -23,7 +23,7 @@ from jccopt.models.inputs import checked_target, feature_names, has_text, mixed_
 from jccopt.models.levels import Cells, is_discrete, is_numeric, value_levels
 from jccopt.runtime.threads import single_threaded_blas
 from jccopt.solvers import registry
-from jccopt.tables.sources import FeatureSources
+from jccopt.tables.sources import sources_of
 
 # All of these are judgements.
 DEFAULT_FEATURES = 10  # a list that is read at a glance
@@ -124,15 +124,15 @@ class HSICLasso(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         return tags
 
-    def fit(self, X: Any, y: Any, *, sources: FeatureSources | None = None) -> Self:
-        """Select among the columns of `X` for the target `y`. `sources` names the table column behind each."""
+    def fit(self, X: Any, y: Any) -> Self:
+        """Select among the columns of `X` for the target `y`."""
         if self.n_features is not None and self.penalty is not None:
             raise InputError("Give n_features or penalty, not both.")
         penalty = 0.0 if self.penalty is None else checks.number("penalty", self.penalty)
         n_wanted = DEFAULT_FEATURES if self.n_features is None else checks.integer("n_features", self.n_features, 1)
         solver = registry.resolve(self.solver, registry.CONVEX)
-        features = self._features(X, sources)
-        is_covariate = self._mask("covariates", self.covariates, sources)
+        features = self._features(X)
+        is_covariate = self._mask("covariates", self.covariates, X)
         with single_threaded_blas(features.rows):
             target = self._target_factor(y, len(features.rows))
             if is_covariate.any():
@@ -160,18 +160,18 @@ class HSICLasso(SelectorMixin, BaseEstimator):
             reason = "the others are constant, or add nothing to these even without a penalty."
         return f"Only {self.ranking_.size} of the {n_wanted} requested features were selected: {reason}"
 
-    def _mask(self, setting: str, columns: Sequence[int | str] | None, sources: FeatureSources | None) -> np.ndarray:
+    def _mask(self, setting: str, columns: Sequence[int | str] | None, X: Any) -> np.ndarray:
         """Whether each feature comes from one of the `columns` that a setting names."""
-        return (sources or FeatureSources.of_plain(feature_names(self))).mask(setting, columns)
+        return sources_of(X, feature_names(self)).mask(setting, columns)
 
-    def _features(self, X: Any, sources: FeatureSources | None) -> Features:
+    def _features(self, X: Any) -> Features:
         if not has_text(X) and self.categorical is None:
             rows = numeric_rows(self, X, reset=True)
             return Features(rows, np.zeros(rows.shape[1], bool))
         table = mixed_columns(self, X, reset=True, allow_missing=False)
         columns = list(table.cells)
         is_text = [not is_numeric(cells) for cells in columns]
-        is_categorical = self._mask("categorical", self.categorical, sources) | is_text
+        is_categorical = self._mask("categorical", self.categorical, X) | is_text
         for feature in np.flatnonzero(is_categorical):
             columns[feature] = _category_codes(columns[feature], table.names[feature])
         return Features(np.array(columns, float).T, is_categorical)

@@ -15,11 +15,11 @@ from jccopt.models.jcc.training import FixedSettings, TunedSettings
 from jccopt.models.linear.explanation import Candidate
 from jccopt.validation.sample import TrainingSample
 from jccopt.validation.splits import FEW_ROWS, tuning_rows
-from jccopt.validation.tuning import never, try_in_order
+from jccopt.validation.tuning import AUC_DIGITS, never, try_in_order
 
 # What counts as predicting as well.
 TOLERANCE = 0.005  # AUC given up for a simpler model, as a share of what the best lacks to 1
-AUC_RESOLUTION = 1e-4  # a smaller difference is none
+AUC_RESOLUTION = 10.0**-AUC_DIGITS
 
 # The budget.
 BUDGETS = (0.5, 0.7, 1.0, 1.5, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0, 22.0)  # each about 1.5 times the last

@@ -80,7 +80,7 @@ class SparseLinearSVM(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the program for the rows `X` and their labels `y`, with an optional weight for each row."""
         rows = numeric_rows(self, X, reset=True, sparse=True)
-        self.classes_, sample = training_sample(self, rows, y, sample_weight=sample_weight)
+        self.classes_, sample = training_sample(self, X, rows, y, sample_weight=sample_weight)
         codes = sample.outcome
         weights = sample.weights
         by_class = compute_class_weight(

@@ -5,6 +5,7 @@ and stop at a cutoff. β is at all times the best response to the multipliers.
 """
 
 import math
+from typing import NamedTuple
 
 from jccopt.runtime.compiled import entry_point, inlined, kernel
 from jccopt.solvers.native import basis
@@ -195,54 +196,85 @@ def _find_direction(data: Data, state: State, work: Work, row: int, way: float) 
     return curvature
 
 
-@kernel
-def _longest_step(data: Data, state: State, work: Work, shortfall: float, curvature: float) -> tuple[float, int, int]:
-    """The length of the step, the event that ends it, and the constraint's position or the feature."""
-    width = state.weights.size
-    length = shortfall / curvature if curvature > 0.0 else math.inf
-    event = ON_MARGIN
-    index = 0
+class Step(NamedTuple):
+    length: float
+    event: int  # that ends it
+    which: int  # the constraint's position, or the feature
 
-    price_rate = 0.0
+
+@kernel
+def _longest_step(data: Data, state: State, work: Work, shortfall: float, curvature: float) -> Step:
+    """The step to the first event, in the order of the table in formulations/native.md."""
+    step = Step(shortfall / curvature if curvature > 0.0 else math.inf, ON_MARGIN, 0)
+    step = _until_multiplier_at_bound(state, work, step)
+
+    # A rate of the weights below this, or of a feature's pull below its share of `total_rate`, is rounding.
+    weight_rates = work.direction[: state.weights.size]
+    least_rate = NOISE * math.sqrt(dot(weight_rates, weight_rates))
     total_rate = 0.0
+    price_rate = 0.0
     budget_is_tight = False
     for position in range(_n_tight(state), -1, -1):
-        constraint = state.tight[position]
-        rate = work.direction[width + position]
-        is_budget = constraint == BUDGET
+        rate = work.direction[state.weights.size + position]
+        is_budget = state.tight[position] == BUDGET
         budget_is_tight |= is_budget
-        price_rate = rate if is_budget else price_rate
+        price_rate += rate if is_budget else 0.0
         total_rate += 0.0 if is_budget else abs(rate)
-        multiplier = state.multipliers[constraint]
-        room_above = state.cost[constraint] - multiplier
-        reach = (multiplier if rate < 0.0 else room_above) / abs(rate)
+
+    # Without a threshold, a weight passes through zero with no kink.
+    signs_matter = budget_is_tight or _threshold(state) > 0.0
+    for feature in range(1, data.n_features + 1):
+        if state.signs[feature] == 0.0:
+            least_pull_rate = NOISE * total_rate * data.column_size[feature]
+            step = _until_feature_enters(state, work, step, feature, price_rate, least_pull_rate)
+        elif signs_matter:
+            step = _until_feature_leaves(state, work, step, feature, least_rate)
+
+    if not budget_is_tight and curvature > 0.0:
+        length = _length_within_budget(state, work, step.length, least_rate)
+        if length < step.length:
+            step = Step(length, BUDGET_BINDS, step.which)
+    return step
+
+
+@kernel
+def _until_multiplier_at_bound(state: State, work: Work, step: Step) -> Step:
+    """Of the moving row, which stands after the tight constraints, or of one of those."""
+    length, event, index = step
+    for position in range(_n_tight(state), -1, -1):
+        constraint = state.tight[position]
+        rate = work.direction[state.weights.size + position]
+        room_below = state.multipliers[constraint]
+        room_above = state.cost[constraint] - room_below
+        reach = (room_below if rate < 0.0 else room_above) / abs(rate)
+        # Written without branches, which the processor would guess wrongly.
         is_first = (abs(rate) > NOISE) & (reach < length)
         length = reach if is_first else length
         event = AT_BOUND if is_first else event
         index = position if is_first else index
+    return Step(length, event, index)
 
-    threshold = _threshold(state)
-    least_rate = NOISE * math.sqrt(dot(work.direction[:width], work.direction))
-    signs_matter = budget_is_tight or threshold > 0.0
-    for feature in range(1, data.n_features + 1):
-        sign = state.signs[feature]
-        if sign != 0.0:
-            rate = -sign * work.direction[feature]
-            room = max(0.0, sign * state.weights[feature])
-            if signs_matter & (rate > least_rate) & (room < length * rate):
-                length, event, index = room / rate, FEATURE_LEAVES, feature
-            continue
-        for side in (-1.0, 1.0):
-            rate = side * work.pull_rate[feature] - price_rate
-            room = max(0.0, threshold - side * state.pull[feature])
-            if (room < length * rate) & (rate > NOISE * total_rate * data.column_size[feature]):
-                length, event, index = room / rate, FEATURE_ENTERS, feature
 
-    if not budget_is_tight and curvature > 0.0:
-        within_budget = _length_within_budget(state, work, length, least_rate)
-        if within_budget < length:
-            length, event = within_budget, BUDGET_BINDS
-    return length, event, index
+@kernel
+def _until_feature_leaves(state: State, work: Work, step: Step, feature: int, least_rate: float) -> Step:
+    sign = state.signs[feature]
+    rate = -sign * work.direction[feature]  # toward zero
+    room = max(0.0, sign * state.weights[feature])
+    if (rate > least_rate) & (room < step.length * rate):
+        return Step(room / rate, FEATURE_LEAVES, feature)
+    return step
+
+
+@kernel
+def _until_feature_enters(
+    state: State, work: Work, step: Step, feature: int, price_rate: float, least_rate: float
+) -> Step:
+    for side in (-1.0, 1.0):
+        rate = side * work.pull_rate[feature] - price_rate  # of the pull toward the threshold, on this side
+        room = max(0.0, _threshold(state) - side * state.pull[feature])
+        if (rate > least_rate) & (room < step.length * rate):
+            step = Step(room / rate, FEATURE_ENTERS, feature)
+    return step
 
 
 @kernel
