@@ -166,3 +166,12 @@ def test_a_classifier_that_gives_up_its_positives_has_no_weights_at_all(seed):
     X = generator.normal(size=(6000, 6)) * [1, 1, 1, 30, 30, 30]
     fit = solve_svm(X, np.arange(6000) < 300, cost=40.0, l1_budget=3)
     assert not fit.coef.any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tall_flat_optimum_is_proved_without_the_active_set(seed, monkeypatch):
+    monkeypatch.setattr(native_svm, "_solve_by_working_sets", None)
+    X = np.random.default_rng(seed).normal(size=(20_000, 30))
+    fit = solve_svm(X, np.arange(20_000) < 2000, cost=np.where(np.arange(20_000) < 2000, 1.0, 0.3), l1_budget=3)
+    assert (fit.coef.any(), fit.intercept) == (False, -1)
+    assert fit.lower_bound == pytest.approx(2 * 2000, rel=1e-8)

@@ -4,13 +4,14 @@ The kink of the hinge is rounded off over a band of margins. Only rows in the ba
 the band narrows until few are left. Nothing is proved here; the active-set method finishes.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize
 
-from jccopt.core.checks import Floats, Ints, dense
-from jccopt.core.svm import SVMFit, SVMProblem, onto_budget, weighted_sum
+from jccopt.core.checks import Floats, Ints, Matrix, dense
+from jccopt.core.svm import CACHED_CELLS, SVMFit, SVMProblem, onto_budget, weighted_sum
 
 # These affect only the time, since the active-set method finishes from wherever this ends.
 NARROWING = 4.0  # of the band from one minimisation to the next
@@ -21,6 +22,7 @@ FINAL_BAND = 3  # rows per weight that the active-set method takes over; 2 and 4
 SPARE_WEIGHTS = 20  # added to the weights in use, so that a sparse classifier still gets some rows
 MOST_STEPS = 25  # for one width
 SETTLED, FINALLY_SETTLED = 0.25, 0.02  # a step that moves the margins by less than this share of the width ends it
+STALLED_STEPS = 3  # so many that do not halve the gap of β = 0 end the attempt to prove it
 BAND_SAMPLE = 20  # rows per column that are enough to estimate the curvature
 FRESH_COLUMNS = 30
 
@@ -46,20 +48,54 @@ def first_estimate(problem: SVMProblem, start: SVMFit | None) -> Estimate:
 
 def refine(problem: SVMProblem, estimate: Estimate) -> tuple[Estimate, bool]:
     """Minimise at the estimate's width. Also returns whether the active-set method should now take over."""
-    coef, shortfall, width = estimate
     for _ in range(MOST_STEPS):
-        band = np.flatnonzero((np.abs(shortfall) <= width / 2) & (problem.cost > 0))
+        band = _band(problem, estimate)
         # Repeated rows can never leave the band one by one, so they count once.
-        n_distinct = np.unique(shortfall[band]).size
-        is_last = n_distinct <= FINAL_BAND * (np.count_nonzero(coef) + SPARE_WEIGHTS) or width < NARROWEST
-        direction, change = _newton_direction(problem, coef, shortfall, band, width)
-        length = _step_length(problem, coef, shortfall, width, direction, change)
-        coef = coef + length * direction
-        shortfall = shortfall - length * change
-        movement = np.sqrt(np.mean(np.square(change[band] if band.size else change)))
-        if not length or movement < (FINALLY_SETTLED if is_last else SETTLED) * width:
+        n_distinct = np.unique(estimate.shortfall[band]).size
+        is_narrow = n_distinct <= FINAL_BAND * (int(np.count_nonzero(estimate.coef)) + SPARE_WEIGHTS)
+        is_last = is_narrow or estimate.width < NARROWEST
+        estimate, movement = _newton_step(problem, estimate, band)
+        if movement < (FINALLY_SETTLED if is_last else SETTLED) * estimate.width:
             break
-    return Estimate(coef, shortfall, width), bool(is_last)
+    return estimate, is_last
+
+
+def proved_flat(problem: SVMProblem, estimate: Estimate, gap: float) -> SVMFit | None:
+    """The classifier β = 0, if the smoothed multipliers prove it optimal.
+
+    There a whole class lies on its margin, and the active-set method would need a step for each row. But the smoothed
+    optimum's multipliers fall short of a proof by only ½‖β‖², which shrinks with the square of the width.
+    """
+    is_positive = problem.signs > 0
+    objective = 2.0 * min(problem.cost @ is_positive, problem.cost @ ~is_positive)
+    if estimate.coef @ estimate.coef > gap * objective:
+        return None
+    gaps = [math.inf] * STALLED_STEPS
+    for _ in range(MOST_STEPS):
+        multipliers = problem.feasible_multipliers(estimate.multipliers(problem))
+        gaps.append(objective - problem.dual_bound(multipliers))
+        if gaps[-1] <= gap * objective:
+            return problem.certify(np.zeros_like(estimate.coef), multipliers)
+        if gaps[-1] > gaps[-1 - STALLED_STEPS] / 2:
+            break  # Newton's method has converged, short of a proof
+        estimate, _ = _newton_step(problem, estimate, _band(problem, estimate), is_thorough=True)
+    return None
+
+
+def _band(problem: SVMProblem, estimate: Estimate) -> Ints:
+    """The rows on the rounded part of the hinge."""
+    return np.flatnonzero((np.abs(estimate.shortfall) <= estimate.width / 2) & (problem.cost > 0))
+
+
+def _newton_step(
+    problem: SVMProblem, estimate: Estimate, band: Ints, is_thorough: bool = False
+) -> tuple[Estimate, float]:
+    """Also returns how far a full step would move the band's margins, or 0 if no step lowers the objective."""
+    coef, shortfall, width = estimate
+    direction, change = _newton_direction(problem, coef, shortfall, band, width, is_thorough)
+    length = _step_length(problem, coef, shortfall, width, direction, change)
+    movement = float(np.sqrt(np.mean(np.square(change[band] if band.size else change))))
+    return Estimate(coef + length * direction, shortfall - length * change, width), movement if length else 0.0
 
 
 def _first_width(problem: SVMProblem, start: SVMFit, shortfall: Floats) -> float:
@@ -74,7 +110,7 @@ def _multipliers(problem: SVMProblem, shortfall: Floats, width: float) -> Floats
 
 
 def _newton_direction(
-    problem: SVMProblem, coef: Floats, shortfall: Floats, band: Ints, width: float
+    problem: SVMProblem, coef: Floats, shortfall: Floats, band: Ints, width: float, is_thorough: bool
 ) -> tuple[Floats, Floats]:
     """The change of the coefficients in a full step, and of every margin."""
     multipliers = _multipliers(problem, shortfall, width)
@@ -91,11 +127,24 @@ def _newton_direction(
     block = dense(problem.rows[sample][:, columns]) - centre[columns]
     block *= np.sqrt(intercept_curvature * weights[sample] / max(weights[sample].sum(), 1e-300))[:, None]
     hessian = block.T @ block
-    hessian[np.diag_indices_from(hessian)] = hessian.diagonal() * (1 + 1e-10) + 1.0
+    diagonal = hessian.diagonal()
+    if is_thorough and sample.size < band.size:
+        # A sample can miss a rare feature's few rows, and the step along that feature would be far too long.
+        diagonal = np.maximum(diagonal, intercept_curvature * _variances(problem.rows, band, weights, centre)[columns])
+    hessian[np.diag_indices_from(hessian)] = diagonal * (1 + 1e-10) + 1.0
 
     direction = -coef
     direction[columns] += _minimise_model(problem, hessian, coef[columns], pull[columns])
     return direction, problem.signs * (problem.rows @ direction + imbalance / intercept_curvature - centre @ direction)
+
+
+def _variances(rows: Matrix, band: Ints, weights: Floats, centre: Floats) -> Floats:
+    """Of each column over the band, whose weights add up to 1."""
+    squares = np.zeros(rows.shape[1])
+    for some in np.array_split(band, 1 + band.size * rows.shape[1] // CACHED_CELLS):
+        block = rows[some]
+        squares += weights[some] @ (block * block)
+    return squares - centre**2
 
 
 def _step_length(

@@ -82,7 +82,7 @@ def _ascend_from(multipliers: Floats, data: Data, problem: SVMProblem) -> tuple[
 
 def _solve_tall(problem: SVMProblem, estimate: "Estimate") -> SVMFit:
     """Narrow the smoothing, and set aside the rows far from the margin once they are most."""
-    from jccopt.solvers.native.smoothing import NARROWING, refine
+    from jccopt.solvers.native.smoothing import NARROWING, proved_flat, refine
 
     while True:
         is_near = (np.abs(estimate.shortfall) <= REACH * estimate.width) & (problem.cost > 0)
@@ -92,6 +92,9 @@ def _solve_tall(problem: SVMProblem, estimate: "Estimate") -> SVMFit:
             fit = problem.certify(solved.coef, near.whole_multipliers(solved.multipliers))
             return fit if fit.is_within(TARGET_GAP) else _solve_by_working_sets(problem, fit)
         estimate, is_last = refine(problem, estimate)
+        flat = proved_flat(problem, estimate, TARGET_GAP)
+        if flat is not None:
+            return flat
         if is_last:
             return _solve_by_working_sets(problem, problem.certify(estimate.coef, estimate.multipliers(problem)))
         estimate = estimate._replace(width=estimate.width / NARROWING)
