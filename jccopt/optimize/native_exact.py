@@ -28,7 +28,7 @@ TREE_CELLS = search.MOST_CELLS  # a larger table has only the blocks
 DIVE_CELLS = 200_000  # on a larger table, a dive is slower than a start of ACC, and finds less
 STEPS_FOR_STARTS = 50_000  # the tree's steps that cost about as much as one start on a small table
 HEAD_START = 0.25  # seconds for the tree alone; before that, its estimate of the work left is far too high
-TIMING_NOISE = 1.25  # an estimate of the starts' time may be this much too high
+START_SPREAD = 2.0  # one start can take three times as long as the mean; n of them, 1 + this / n times
 MINOR_SHARE = 0.1  # of the time, for whichever of the tree and the blocks promises less
 STARTS_TOOK_LONG = "Finding a solution took most of the time; a longer time limit would raise the bound."
 
@@ -83,6 +83,7 @@ class _Run:
 
         self._unused_seeds = start_seeds(settings.random_state, DEFAULT_STARTS)
         self.start_seconds = 0.0
+        self._quickest_start = math.inf
         self._tree: RisingPasses | None = None
         self._tree_seconds = 0.0
         self._blocks: BlockBound | None = None
@@ -139,7 +140,6 @@ class _Run:
             started = self._monitor.seconds
             if self._is_start_due():
                 self._run_starts()
-                self.start_seconds += self._monitor.seconds - started
             elif self._tree and not self._is_turn_of_blocks(self._tree):
                 self._tree.advance()
                 self._tree_seconds += self._monitor.seconds - started
@@ -165,9 +165,9 @@ class _Run:
         n_done = DEFAULT_STARTS - len(self._unused_seeds)
         if n_done == 0:
             return True
-        seconds_needed = len(self._unused_seeds) * self.start_seconds / n_done
+        seconds_needed = len(self._unused_seeds) * self._quickest_start
         remaining = self._monitor.remaining
-        if seconds_needed > TIMING_NOISE * remaining:
+        if seconds_needed > (1 + START_SPREAD / n_done) * remaining:
             return self.start_seconds < MINOR_SHARE * remaining  # ACC could not end in this time either
         if self._tree is None or seconds_needed > MINOR_SHARE * remaining:
             return True
@@ -178,6 +178,7 @@ class _Run:
         count = self._pool.n_threads if is_large(self._problem) else 1
         seeds = self._unused_seeds[:count]
         del self._unused_seeds[:count]
+        started = self._monitor.seconds
         # If the first start needs over half of the time, all ten cannot end, and the bound gets the other half.
         silent = self._monitor.silent(self._monitor.remaining / 2 if is_first(seeds[0]) else math.inf)
         # Unlike a kernel, a start that is stopped still has an answer.
@@ -190,6 +191,9 @@ class _Run:
             found = future.result()
             if found is not None:
                 self.offer(found.solution)
+        seconds = self._monitor.seconds - started
+        self.start_seconds += seconds
+        self._quickest_start = min(self._quickest_start, seconds / len(seeds))
 
     def _is_turn_of_blocks(self, tree: RisingPasses) -> bool:
         """Only the tree can end the proof, so it leads if it may end in time. Else the higher bound leads."""

@@ -67,7 +67,7 @@ def proved_flat(problem: SVMProblem, estimate: Estimate, gap: float) -> SVMFit |
     optimum's multipliers fall short of a proof by only ½‖β‖², which shrinks with the square of the width.
     """
     is_positive = problem.signs > 0
-    objective = 2.0 * min(problem.cost @ is_positive, problem.cost @ ~is_positive)
+    objective = 2.0 * float(min(problem.cost @ is_positive, problem.cost @ ~is_positive))
     if estimate.coef @ estimate.coef > gap * objective:
         return None
     gaps = [math.inf] * STALLED_STEPS
