@@ -40,7 +40,7 @@ def bounds(arguments):
 
 
 def other_bounds(arguments):
-    """Harder settings. Cohesion is set to about a third of the objective."""
+    """Harder settings. Cohesion is scaled to the table, so that it is a large part of the objective."""
     if arguments.data is None:
         print("This suite needs --data.")
         return
