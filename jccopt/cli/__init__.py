@@ -27,6 +27,7 @@ from jccopt.cli import (
 from jccopt.cli.groups import expand_groups
 from jccopt.cli.output import BAD_INPUT, FAILED, INTERRUPTED, say
 from jccopt.core.errors import InputError, JCCError
+from jccopt.core.notices import collecting
 
 # In the order in which --help lists them.
 COMMANDS: list[Callable[..., None]] = [
@@ -74,7 +75,8 @@ def run(arguments: Sequence[str]) -> int:
     notices = _Notices(logging.WARNING)
     logger.addHandler(notices)
     try:
-        return app(list(arguments) or ["--help"], prog_name="jccopt", standalone_mode=False) or 0
+        with collecting():
+            return app(list(arguments) or ["--help"], prog_name="jccopt", standalone_mode=False) or 0
     except JCCError as error:
         say(f"error: {error}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 
+from jccopt.core.notices import collected
 from jccopt.core.text import aligned, printable
 
 CLEAR_LINE = "\r\x1b[K"  # return to the line's start, and erase it
@@ -22,7 +23,14 @@ def say(message: str) -> None:
 
 
 def print_json(content: object) -> None:
-    print(json.dumps(content, allow_nan=False))
+    """An object also gets the command's warnings, and so does each object of a list."""
+    print(json.dumps(_with_warnings(content), allow_nan=False))
+
+
+def _with_warnings(content: object) -> object:
+    if isinstance(content, list):
+        return [_with_warnings(item) for item in content]
+    return content | {"warnings": collected()} if isinstance(content, dict) and collected() else content
 
 
 def print_table(rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> None:

@@ -10,6 +10,7 @@ from jccopt.cli.reporting import check_report, write_report
 from jccopt.cli.settings import given
 from jccopt.cli.status import status_line
 from jccopt.cli.tables import LabelledTable, read_labelled
+from jccopt.core.notices import warn
 
 if TYPE_CHECKING:
     import numpy as np
@@ -48,7 +49,7 @@ def select(
     for line in preprocessor.report():
         say(line)
     for warning in caught or ():
-        say(str(warning.message))
+        warn(str(warning.message))
     chosen = selector.summary()
     if json:
         print_json({"penalty": selector.penalty_, "selected": chosen})

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from jccopt.cli import options
-from jccopt.cli.output import print_table
+from jccopt.cli.output import print_json, print_table
 from jccopt.cli.problems import load_problem
 from jccopt.cli.results import exit_for, print_clusters, print_problem
 from jccopt.cli.settings import check_applicable, given, solver_settings
@@ -33,7 +33,7 @@ def solve(
     from jccopt.core.checks import choice
     from jccopt.io.config import KEYS, load_config
     from jccopt.io.files import check_output
-    from jccopt.io.results import result_json
+    from jccopt.io.results import result_content
     from jccopt.studies.comparison import result_rows
 
     choice("method", method, ("exact", "acc"))
@@ -52,7 +52,7 @@ def solve(
     if output:
         jccopt.save_result(result, output)
     if json:
-        print(result_json(result), end="")
+        print_json(result_content(result))
     else:
         print_problem(source, result.outline)
         print()

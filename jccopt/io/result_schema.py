@@ -56,6 +56,7 @@ class ResultFile(BaseModel):
     settings: dict[str, int | float | tuple[float, ...]]
     routing_features: list[int] | None
     preprocessing: StoredPreprocessing | None
+    warnings: list[str] = []  # of the command whose --json this is
 
     def result(self) -> Result:
         solution = self._solution()

@@ -14,10 +14,10 @@ from jccopt.io.files import check_format, is_result, read_json_object, validated
 FORMAT = 1
 
 
-def result_json(result: Result) -> str:
+def result_content(result: Result) -> dict[str, Any]:
     outline = result.outline
     routing = None if result.routing_features is None else outline.columns(result.routing_features).tolist()
-    content = {
+    return {
         "format": FORMAT,
         "written_by": f"jccopt {__version__}",
         **result.to_dict(),
@@ -28,7 +28,6 @@ def result_json(result: Result) -> str:
         "routing_features": routing,
         "preprocessing": None if outline.preprocessing is None else _plain(outline.preprocessing),
     }
-    return json.dumps(content, allow_nan=False) + "\n"
 
 
 def _plain(preprocessing: Any) -> dict[str, Any]:
@@ -43,7 +42,7 @@ def _plain(preprocessing: Any) -> dict[str, Any]:
 def save_result(result: Result, path: str | Path) -> None:
     """Write a result as JSON, with the preprocessing of its table if it had one.
 
-    The file holds each positive's cluster, and none of the problem's rows.
+    The file holds none of the problem's rows. It has each positive's cluster, so only its owner may read it.
 
     Parameters
     ----------
@@ -59,7 +58,7 @@ def save_result(result: Result, path: str | Path) -> None:
     """
     if not isinstance(result, Result):
         raise InputError(f"Only the result of a solve can be saved as one, not a {type(result).__name__}.")
-    write_text(path, result_json(result))
+    write_text(path, json.dumps(result_content(result), allow_nan=False) + "\n", private=True)
 
 
 def load_result(path: str | Path) -> Result:

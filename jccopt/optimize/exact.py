@@ -1,12 +1,12 @@
 """Exact JCC: choose the solver, give it a start, and report only what is proved."""
 
-import logging
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from jccopt.core.checks import checked_keywords
+from jccopt.core.notices import warn
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result
 from jccopt.core.settings import ACCSettings, ExactSettings
@@ -119,10 +119,9 @@ def _is_large(problem: JCCProblem) -> bool:
 def _default_seconds(problem: JCCProblem) -> float:
     if not _is_large(problem):
         return DEFAULT_SECONDS
-    logging.getLogger("jccopt").warning(
-        "This problem is probably too large to solve exactly, so the run stops with a bound after %.0f s "
-        "unless you set a time limit.",
-        LARGE_SECONDS,
+    warn(
+        "This problem is probably too large to solve exactly, "
+        f"so the run stops with a bound after {LARGE_SECONDS:.0f} s unless you set a time limit."
     )
     return LARGE_SECONDS
 

@@ -15,6 +15,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from jccopt import __version__
+from jccopt.core.notices import collected
 from jccopt.io.files import write_text
 from jccopt.reports.chapters import Plot, chapter_of
 
@@ -57,6 +58,7 @@ def write_report(
     """
     results = result if isinstance(result, Mapping) else {"": result}
     chapters = {name: chapter_of(named) for name, named in results.items()}
+    remarked = {remark for chapter in chapters.values() for remark in chapter.remarks}
     recorded: dict[str, object] = {}
     for chapter in chapters.values():
         recorded.update(chapter.settings)
@@ -65,6 +67,7 @@ def write_report(
     template = jinja2.Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True)
     page = template.render(
         chapters=chapters,
+        warnings=[warning for warning in collected() if warning not in remarked],
         drawn=_drawn,
         settings={name: value for name, value in recorded.items() if value is not None and value is not False},
         versions=f"jccopt {__version__}, Python {python_version()}, {libraries}",
