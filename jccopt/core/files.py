@@ -15,8 +15,13 @@ def reading(path: str | Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {_one_line(str(error))}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: The file is not UTF-8 text; save it with that encoding.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
+
+
+def _one_line(message: str) -> str:
+    """A library's message may have several lines, and quote the bytes of a damaged file."""
+    return "".join(character if character.isprintable() else " " for character in message).strip()

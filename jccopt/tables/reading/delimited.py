@@ -52,6 +52,8 @@ def read_delimited(content: bytes, has_header: bool) -> pa.Table:
     separator = find_separator(head)
     sample = first_rows(head, separator)
     start = find_start(sample, has_header)
+    if "\0" in "".join(sample[start]):  # UTF-16 and binary files can pass for UTF-8, but not without these
+        raise UnicodeError
     names = column_names(sample[start], has_header)
     n_above = start + 1 if has_header else start
 

@@ -12,7 +12,10 @@ from jccopt.core.files import reading
 from jccopt.tables.labels import find_columns
 from jccopt.tables.reading.formats import read_cells
 from jccopt.tables.reading.layout import is_total
+from jccopt.tables.reading.notes import ColumnNotes
+from jccopt.tables.reading.value_labels import parse_labelled
 from jccopt.tables.reading.values import parse_column
+from jccopt.tables.reading.workbook import refuse_errors, refuse_uncalculated
 
 
 def read_table(
@@ -22,6 +25,8 @@ def read_table(
     missing: Collection[str] = (),
     drop: Collection[str] = (),
     categorical: Collection[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Read a table file as people save them, into columns of floats and of text.
 
@@ -32,8 +37,8 @@ def read_table(
     Parameters
     ----------
     path : str or Path
-        A Parquet or xlsx file, or CSV or TSV in UTF-8, which may be compressed as .gz, .bz2, .xz or .zip.
-        Name one of several members as `archive.zip/member.csv`.
+        A CSV, TSV, Parquet, xlsx, SPSS (.sav, .zsav), Stata (.dta) or SAS (.xpt, .sas7bdat) file. It may be
+        compressed as .gz, .bz2, .xz or .zip. Name one of several members as `archive.zip/member.csv`.
     header : bool, default True
         Whether the first row names the columns. If not, they are named "0", "1", "2" and so on.
     missing : list of str
@@ -42,11 +47,17 @@ def read_table(
         Columns to leave unread. Names are matched whatever their letter case.
     categorical : list of str
         Columns of codes, to read as categories even if they look like numbers.
+    sheet : str, optional
+        The name of the sheet to read, where several sheets of a workbook hold tables.
+    encoding : str, optional
+        That of a text file which is not in UTF-8, such as "windows-1252" or "utf-16". For an SPSS, Stata or SAS
+        file, it replaces the one that the file states.
 
     Returns
     -------
     DataFrame
-        The rows in the file's order. A missing value is NaN in every kind of column.
+        The rows in the file's order. A missing value is NaN in every kind of column. Where at least half
+        of a column's values have value labels, it holds those, as categories.
 
     Examples
     --------
@@ -59,15 +70,15 @@ def read_table(
     1   NaN  10.0     no
     """
     with reading(path):
-        cells = read_named_cells(Path(path), header)
+        cells = read_named_cells(Path(path), header, sheet, encoding)
         names = cells.column_names
         dropped = set(find_columns(drop, names))
         as_text = set(find_columns(categorical, names))
         return typed_columns(cells, [name for name in names if name not in dropped], missing, as_text)
 
 
-def read_named_cells(path: Path, header: bool) -> pa.Table:
-    cells = _named(read_cells(path, header))
+def read_named_cells(path: Path, header: bool, sheet: str | None = None, encoding: str | None = None) -> pa.Table:
+    cells = _named(read_cells(path, header, sheet, encoding))
     if not cells.num_rows:
         raise InputError("The table has no rows.")
     _refuse_total_row(cells)
@@ -77,12 +88,14 @@ def read_named_cells(path: Path, header: bool) -> pa.Table:
 def typed_columns(
     cells: pa.Table, names: Sequence[str], missing: Collection[str], categorical: Collection[str]
 ) -> pd.DataFrame:
-    return pd.DataFrame({name: _column(name, cells[name], missing, name in categorical) for name in names}, copy=False)
+    return pd.DataFrame({name: _column(cells, name, missing, name in categorical) for name in names}, copy=False)
 
 
 def verbatim_columns(cells: pa.Table, names: Sequence[str]) -> pd.DataFrame:
     """Columns as they are written, so that an identifier keeps its leading zeros."""
     found = find_columns(names, cells.column_names)
+    for name in found:
+        refuse_uncalculated(ColumnNotes.of(cells, name).uncalculated_cell)
     return pd.DataFrame({name: _trimmed(cells[name]).to_pandas(types_mapper=pd.ArrowDtype) for name in found})
 
 
@@ -114,14 +127,20 @@ def _refuse_total_row(cells: pa.Table) -> None:
             raise InputError(f"The last row is marked {last!r} and looks like a summary, not a patient; delete it.")
 
 
-def _column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as_text: bool) -> pd.Series:
+def _column(table: pa.Table, name: str, missing: Collection[str], as_text: bool) -> pd.Series:
+    cells = table[name]
+    notes = ColumnNotes.of(table, name)
+    refuse_uncalculated(notes.uncalculated_cell)
+    refuse_errors(name, notes, missing)
     is_numeric = pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
-    if is_numeric and not (missing or as_text):
+    if is_numeric and not (missing or as_text or notes.value_labels):
         return pd.Series(cells.to_numpy().astype(float))
     try:
         text = cells if pa.types.is_string(cells.type) else cells.cast(pa.large_string())
     except pa.ArrowException:
         raise InputError(f"Column {name!r} holds {cells.type}, not single values; drop it.") from None
     as_text = as_text or pa.types.is_dictionary(cells.type)
+    if notes.value_labels:
+        return parse_labelled(name, text, notes, missing, as_text)
     column = parse_column(name, text, missing, as_text)
     return column.astype("category") if as_text else column

@@ -45,9 +45,14 @@ FEW_WORDS = 2
 FEW_WORDS_SHARE = 0.02
 
 
+def missing_markers(missing: Collection[str]) -> set[str]:
+    """The user's and the usual ones, folded."""
+    return {*MISSING_MARKERS, *map(fold, missing)}
+
+
 def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as_text: bool) -> pd.Series:
     """Floats if the column holds numbers, else cleaned text. Missing values are NaN in both."""
-    markers = {*MISSING_MARKERS, *map(fold, missing)}
+    markers = missing_markers(missing)
     cells = pc.fill_null(cells, "")
     numbers = None if as_text else _plain_numbers(cells)
     if numbers is None:
@@ -64,12 +69,18 @@ def parse_column(name: str, cells: pa.ChunkedArray, missing: Collection[str], as
 def _distinct_values(cells: pa.ChunkedArray, markers: Collection[str]) -> tuple[Ints, list[str | None]]:
     """Each row's position in a list of cleaned texts, which has None for a missing value."""
     encoded = pc.dictionary_encode(cells).combine_chunks()
-    texts = [unicodedata.normalize("NFKC", text).replace("\0", "").strip() for text in encoded.dictionary.to_pylist()]
+    texts = [_cleaned(text) for text in encoded.dictionary.to_pylist()]
     return encoded.indices.to_numpy(), [None if fold(text) in markers else text for text in texts]
+
+
+def _cleaned(text: str) -> str:
+    """With plain digits and spaces, and without padding."""
+    return unicodedata.normalize("NFKC", text).replace("\0", "").strip()
 
 
 def parse_measurements(name: str, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """The numbers among results of mixed kinds, with NaN for the rest; and which of those are words, not gaps."""
+    texts = [_cleaned(text).replace("−", "-") for text in texts]
     values = [text if _is_number(text) else None for text in texts]
     numbers = _written_numbers(name, values, np.arange(len(values)))
     assert numbers is not None
