@@ -7,6 +7,7 @@ import io
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from pyarrow import parquet
 from jccopt.core.errors import InputError
 from jccopt.core.files import ENCODING, reading
 from jccopt.tables.labels import find_columns, fold
+from jccopt.tables.reading.formats import PARQUET, STATISTICAL, UNREAD, WORKBOOK
 from jccopt.tables.reading.layout import find_separator, find_start, first_rows
 
 # These sizes are judgements.
@@ -168,9 +170,9 @@ def _distinct_rows(files: list[_FileSql]) -> str:
 
 def _open(connection: duckdb.DuckDBPyConnection, path: Path) -> _FileSql:
     suffix = path.suffix.lower()
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET:
         return _open_parquet(connection, path)
-    if suffix in (".xlsx", ".xls", ".zip", ".bz2", ".xz"):
+    if suffix in (*WORKBOOK, *STATISTICAL, *UNREAD, ".zip", ".bz2", ".xz"):
         raise InputError("Events are read from CSV, gzipped CSV or Parquet; save the table as one of those.")
     return _open_csv(_with_uniform_line_endings(connection, path))
 
@@ -269,7 +271,7 @@ def _explained() -> Iterator[None]:
     """Turn a library's error into ours, without the SQL, the line of data or the "Possible fixes" that it quotes."""
     try:
         yield
-    except (duckdb.Error, pa.ArrowException, csv.Error, EOFError, OSError) as error:
+    except (duckdb.Error, pa.ArrowException, csv.Error, EOFError, OSError, zlib.error) as error:
         lines = [line for line in str(error).partition("Possible")[0].splitlines() if line.strip()]
         shown = [
             line.rstrip(". ") for line in lines[:_ERROR_LINES] if not line.startswith(("Original Line", "LINE", " "))

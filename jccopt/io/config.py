@@ -1,6 +1,8 @@
 """The TOML configuration."""
 
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,23 @@ KEYS = {"problem": SETTINGS, "exact": ExactSettings.names(), "acc": ACCSettings.
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
+    text = Path(path).read_text(encoding=ENCODING)
     try:
-        return tomllib.loads(Path(path).read_text(encoding=ENCODING))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"This is not valid TOML: {error}.") from None
+        raise InputError(f"This is not valid TOML: {error}.{_name_lookalike(text, str(error))}") from None
+
+
+def _name_lookalike(text: str, message: str) -> str:
+    """A pasted no-break space or curly quote looks right, so its position alone does not help."""
+    position = re.search(r"line (\d+), column (\d+)", message)
+    if position is None:
+        return ""
+    line = text.split("\n")[int(position[1]) - 1]
+    character = line[int(position[2]) - 1 :][:1]
+    if character.isascii():
+        return ""
+    return f" There stands a {unicodedata.name(character, 'special character').lower()}; type it again in ASCII."
 
 
 def load_config(path: str | Path | None) -> dict[str, dict[str, Any]]:
