@@ -1,13 +1,16 @@
 """Plots of results. Each function draws on `ax`, by default pyplot's current axes, and returns it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jccopt.core.result import Progress
+from jccopt.core import checks
+from jccopt.core.errors import InputError
+from jccopt.core.result import Progress, Result
 from jccopt.core.text import counted
+from jccopt.reports import subjects
 from jccopt.reports.style import (
     BLUE,
     GUIDE,
@@ -19,13 +22,16 @@ from jccopt.reports.style import (
     titled_axes,
     with_legend,
 )
-from jccopt.studies.comparison import METHOD_NAMES, Comparison
+from jccopt.studies.comparison import Comparison
 
 if TYPE_CHECKING:
+    from jccopt.models.base import RiskClassifier
     from jccopt.models.hsic.estimator import HSICLasso
     from jccopt.models.linear.explanation import LinearDescription
     from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Evaluation
+
+    Linear: TypeAlias = RiskPipeline | RiskClassifier | LinearDescription
 
 # These, like the margins below, are judgements of what is easy to read.
 MOST_FEATURES = 10  # that one plot names
@@ -61,6 +67,7 @@ def plot_roc(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['klrt, AUC 0.907']
     """
+    subjects.check_evaluation("plot_roc", evaluation)
     ax = titled_axes(ax, "ROC curve", "false-alarm rate", "detection rate")
     for (name, score), style in zip(evaluation.models.items(), line_styles(), strict=False):
         false_alarm_rates = np.linspace(0, 1, len(score.roc))
@@ -97,6 +104,7 @@ def plot_calibration(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['klrt']
     """
+    subjects.check_evaluation("plot_calibration", evaluation)
     ax = titled_axes(ax, "Calibration", "predicted risk", "observed share")
     for (name, score), style in zip(evaluation.models.items(), line_styles(), strict=False):
         curve = score.calibration
@@ -137,6 +145,7 @@ def plot_net_benefit(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
     """
     from jccopt.validation.measures import THRESHOLDS
 
+    subjects.check_evaluation("plot_net_benefit", evaluation)
     ax = titled_axes(ax, "Net benefit", "risk at which one acts", "net detections per patient")
     for (name, score), style in zip(evaluation.models.items(), line_styles(), strict=False):
         ax.plot(THRESHOLDS, score.net_benefit, label=plain_label(name), **style)
@@ -149,7 +158,7 @@ def plot_net_benefit(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
     return with_legend(ax, "upper right")
 
 
-def plot_cluster(model: "RiskPipeline", cluster: int = 0, ax: Axes | None = None) -> Axes:
+def plot_cluster(model: "Linear", cluster: int = 0, ax: Axes | None = None) -> Axes:
     """Draw a cluster's heaviest weights, beside how far its patients are from the negatives.
 
     Both are in standard deviations. The distances are left out for a cluster so small that they would describe
@@ -157,8 +166,8 @@ def plot_cluster(model: "RiskPipeline", cluster: int = 0, ax: Axes | None = None
 
     Parameters
     ----------
-    model : RiskPipeline
-        A fitted linear model from `make_model`, such as `jcc`, `slsvm` or `logistic`.
+    model : RiskPipeline, estimator or description
+        A fitted linear model, such as `jcc`, `slsvm` or `logistic`, or what its `explain()` returned.
     cluster : int, default 0
         Which cluster, counting from 0.
     ax : Axes, optional
@@ -181,8 +190,8 @@ def plot_cluster(model: "RiskPipeline", cluster: int = 0, ax: Axes | None = None
     >>> ax.get_title("left"), len(ax.get_yticks())
     ('40 positives', 4)
     """
-    description: LinearDescription = model.explain()
-    shown = description.clusters[cluster]
+    description = subjects.linear_description("plot_cluster", model)
+    shown = description.clusters[checks.integer("cluster", cluster, 0, len(description.clusters) - 1)]
     title = counted(shown.size, "positive")
     if len(description.clusters) > 1:
         title = f"Cluster {cluster}: {title}"
@@ -200,13 +209,13 @@ def plot_cluster(model: "RiskPipeline", cluster: int = 0, ax: Axes | None = None
     return with_legend(ax, "lower right")
 
 
-def plot_stability(model: "RiskPipeline", ax: Axes | None = None) -> Axes:
+def plot_stability(model: "Linear", ax: Axes | None = None) -> Axes:
     """Draw the held-out AUC and the folds' agreement for each number of clusters that tuning tried.
 
     Parameters
     ----------
-    model : RiskPipeline
-        A fitted `jcc` model from `make_model`, which chose among several numbers of clusters.
+    model : RiskPipeline, estimator or description
+        A fitted `jcc` model that chose among several numbers of clusters, or what its `explain()` returned.
     ax : Axes, optional
         Where to draw. By default pyplot's current axes.
 
@@ -226,7 +235,9 @@ def plot_stability(model: "RiskPipeline", ax: Axes | None = None) -> Axes:
     >>> plot_stability(model, Figure().add_subplot()).get_xticks().tolist()
     [1, 2]
     """
-    description: LinearDescription = model.explain()
+    description = subjects.linear_description("plot_stability", model)
+    if not description.candidates:
+        raise InputError("This model tried no numbers of clusters. Fit make_model('jcc', n_clusters=[1, 2, 3]).")
     n_clusters = [candidate.n_clusters for candidate in description.candidates]
     stabilities = [candidate.stability for candidate in description.candidates]
     aucs = [candidate.auc for candidate in description.candidates]
@@ -238,13 +249,13 @@ def plot_stability(model: "RiskPipeline", ax: Axes | None = None) -> Axes:
     return with_legend(ax, "lower left")
 
 
-def plot_acc_trace(comparison: Comparison, ax: Axes | None = None) -> Axes:
-    """Draw the objective at each step of ACC's best start, against the optimum or the range in which it lies.
+def plot_acc_trace(result: Result | Comparison, ax: Axes | None = None) -> Axes:
+    """Draw the objective at each step of ACC's best start, and what a comparison proved about the optimum.
 
     Parameters
     ----------
-    comparison : Comparison
-        What `compare` returned.
+    result : Result or Comparison
+        What `solve_acc` or `compare` returned.
     ax : Axes, optional
         Where to draw. By default pyplot's current axes.
 
@@ -263,30 +274,32 @@ def plot_acc_trace(comparison: Comparison, ax: Axes | None = None) -> Axes:
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['improved ACC', 'published ACC', 'optimum']
     """
+    searches = subjects.acc_results("plot_acc_trace", result)
     ax = titled_axes(ax, "ACC's best start", "step", "objective")
-    searches = {method: result for method, result in comparison.results.items() if method != "exact"}
-    for (method, result), style in zip(searches.items(), line_styles(), strict=False):
-        label = METHOD_NAMES[method]
-        if method == "acc-paper" and result.outline.settings["cohesion"]:
-            label += ", without cohesion"
-        objectives = [step.objective or np.nan for step in result.trace]
+    for (label, search), style in zip(searches.items(), line_styles(), strict=False):
+        objectives = [step.objective or np.nan for step in search.trace]
         ax.plot(objectives, marker="o", markersize=4, label=label, **style)
+    if isinstance(result, Comparison):
+        _mark_optimum(ax, result)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return with_legend(ax)
+
+
+def _mark_optimum(ax: Axes, comparison: Comparison) -> None:
     lower, upper = comparison.bracket
     if comparison.is_proved:
         ax.axhline(upper, label="optimum", **GUIDE)
     else:
         ax.axhspan(lower, upper, color="#dddddd", label="where the optimum lies")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    return with_legend(ax)
 
 
-def plot_exact_trace(comparison: Comparison, ax: Axes | None = None) -> Axes:
+def plot_exact_trace(result: Result | Comparison, ax: Axes | None = None) -> Axes:
     """Draw the exact search's best objective and proved bound over time. The optimum lies between them.
 
     Parameters
     ----------
-    comparison : Comparison
-        What `compare` returned.
+    result : Result or Comparison
+        What `solve_exact`, `solve_model` or `compare` returned.
     ax : Axes, optional
         Where to draw. By default pyplot's current axes.
 
@@ -305,7 +318,7 @@ def plot_exact_trace(comparison: Comparison, ax: Axes | None = None) -> Axes:
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['incumbent', 'proved bound']
     """
-    result = comparison.results["exact"]
+    result = subjects.exact_result("plot_exact_trace", result)
     start = Progress(seconds=0.0, objective=None, lower_bound=0.0)
     end = Progress(result.seconds, result.objective, result.lower_bound)
     seconds, incumbents, bounds = np.array([start, *result.trace, end], float).T  # None becomes NaN, a gap in the line
@@ -344,6 +357,7 @@ def plot_lasso_path(selector: "HSICLasso", ax: Axes | None = None) -> Axes:
     >>> sorted(text.get_text() for text in ax.get_legend().get_texts())
     ['x0', 'x1']
     """
+    subjects.check_selector("plot_lasso_path", selector)
     ax = titled_axes(ax, "The lasso's path", "penalty", "weight")
     penalties = selector.path_penalties_
     weights = selector.path_weights_

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from matplotlib.axes import Axes
 
+from jccopt.core.errors import InputError
 from jccopt.core.text import printable
 
 # From Okabe and Ito's palette, which the colour-blind can tell apart too.
@@ -34,6 +35,8 @@ def titled_axes(ax: Axes | None, title: str, xlabel: str, ylabel: str = "") -> A
         from matplotlib import pyplot
 
         ax = pyplot.gca()
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax must be Matplotlib axes, such as figure.add_subplot(), not {type(ax).__name__}.")
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.set_title(title, loc="left")
     ax.spines[["top", "right"]].set_visible(False)

@@ -16,6 +16,7 @@ from jccopt.core.result import Progress, Result
 from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.core.text import number
 from jccopt.optimize.acc.starts import solve_acc
+from jccopt.optimize.arguments import check_problem
 from jccopt.optimize.exact import solve_exact
 from jccopt.runtime.monitor import ProgressCallback
 from jccopt.runtime.workers import Workers
@@ -162,6 +163,7 @@ def compare(
     >>> comparison.conclusion.split(";")[:2]
     ['The optimum is 2.97826, proved by native', ' improved ACC reached it']
     """
+    check_problem("compare", problem)
     both = _given(solver=solver, time_limit=time_limit, random_state=random_state, options=options)
     exact_only = _given(
         gap=gap, threads=threads, formulation=formulation, break_symmetry=break_symmetry, warm_start=warm_start
