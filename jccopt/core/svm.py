@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from jccopt.core import checks
 from jccopt.core.checks import Floats, Matrix
 from jccopt.core.errors import InputError
-from jccopt.core.gap import is_closed
+from jccopt.core.gap import checked_bound, is_closed
 
 # Weights that move no score by this much are a solver's rounding. Left in, they would pass for a classifier.
 FLAT_SCORES = 1e-8
+SCORE_ROUNDING = 1e-15  # as a share of the terms that a score is summed from
 CACHED_CELLS = 30_000  # 240 kB, which stay in a core's own cache
 
 
@@ -56,7 +57,9 @@ class SVMProblem:
         hinge = np.maximum(0.0, 1.0 - self.signs * scores)
         objective = float(0.5 * coef @ coef + self.l1_penalty * np.abs(coef).sum() + self.cost @ hinge)
         multipliers = self.feasible_multipliers(multipliers)
-        bound = min(self.dual_bound(multipliers), objective)
+        # Far from the origin, the intercept cancels most of each score, and the pull loses as many digits.
+        rounding = SCORE_ROUNDING * abs(intercept) * multipliers.sum()
+        bound = checked_bound("An SVM's dual", max(0.0, self.dual_bound(multipliers) - rounding), objective)
         return SVMFit(coef, intercept, objective, bound, multipliers, scores)
 
     def flat_fit(self) -> SVMFit:
@@ -66,20 +69,24 @@ class SVMProblem:
     def best_intercept(self, projections: Floats) -> float:
         """The middle of the interval of optimal intercepts, or its finite end when a class is absent.
 
-        The loss falls at the positives' total cost for a very low intercept, and every row's kink adds
-        its cost to that slope. So the optimum is a weighted quantile of the kinks.
+        As the intercept rises past a row's kink, a negative starts to pay and a positive stops. The optimum is
+        where the cost of the negatives that pay overtakes that of the positives.
         """
         used = self.cost > 0
         kinks = (self.signs - projections)[used]
         cost = self.cost[used]
         if not kinks.size:
             return -1.0
-        positive_cost = cost @ (self.signs[used] > 0)
         order = kinks.argsort()
-        passed = cost[order].cumsum()
-        rounding = 1e-12 * passed[-1]
-        ends = passed.searchsorted((positive_cost - rounding, positive_cost + rounding))
-        return float(kinks[order[np.minimum(ends, kinks.size - 1)]].sum() / 2)
+        cost = cost[order]
+        positive_cost = cost * (self.signs[used][order] > 0)
+        # Each class has its own sum, since one sum would lose a light class beside a heavy one.
+        negatives_paying = (cost - positive_cost).cumsum()
+        positives_paying = positive_cost[:0:-1].cumsum()[::-1]
+        slopes = negatives_paying[:-1] - positives_paying  # between each kink and the next
+        rounding = 1e-12 * positives_paying
+        ends = [np.count_nonzero(slopes < -rounding), np.count_nonzero(slopes <= rounding)]
+        return float(kinks[order[ends]].sum() / 2)
 
     def feasible_multipliers(self, multipliers: Floats) -> Floats:
         """Clip to [0, cost], then shrink the heavier class until both classes weigh the same."""
@@ -99,8 +106,11 @@ class SVMProblem:
     def dual_bound(self, multipliers: Floats) -> float:
         """The Lagrangian's minimum: no classifier scores lower, whatever feasible multipliers are given."""
         shrunk = shrink(self.pull(multipliers), self.l1_penalty)
-        coef = onto_budget(shrunk, self.l1_budget)
-        return max(0.0, float(multipliers.sum() - shrunk @ coef + 0.5 * coef @ coef))
+        # Any price gives a bound, so its rounding does no harm, even where the pull dwarfs the budget.
+        price = budget_price(shrunk, self.l1_budget)
+        coef = shrink(shrunk, price)
+        charge = price * self.l1_budget if price else 0.0
+        return max(0.0, float(multipliers.sum() - charge - 0.5 * coef @ coef))
 
 
 def checked_svm(X: Matrix, y: ArrayLike, cost: ArrayLike, l1_penalty: float, l1_budget: float | None) -> SVMProblem:

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from jccopt.core.checks import Ints, dense
-from jccopt.core.errors import SolverError
-from jccopt.core.gap import is_closed
+from jccopt.core.gap import checked_bound, is_closed
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result, exact_status
 from jccopt.core.settings import ACCSettings, ExactSettings
@@ -22,7 +21,7 @@ from jccopt.solvers.native import search
 from jccopt.solvers.native.passes import RisingPasses
 from jccopt.solvers.native.search import Incumbent, Search
 from jccopt.solvers.native.tree_state import new_instance
-from jccopt.solvers.svm import SVMSolver, refuse_native_options
+from jccopt.solvers.svm import TOO_FEW_DIGITS, SVMSolver, refuse_native_options
 
 TREE_CELLS = search.MOST_CELLS  # a larger table has only the blocks
 DIVE_CELLS = 200_000  # on a larger table, a dive is slower than a start of ACC, and finds less
@@ -60,11 +59,11 @@ def solve_natively(
             if monitor.stop_reason == "time_limit" and run.start_seconds > monitor.seconds / 2:
                 remarks.append(STARTS_TOOK_LONG)
         objective = problem.objective(*solution)
-        if not is_closed(bound, objective, 1e-6):
-            raise SolverError(f"native claims a bound of {bound:.9g}, above a solution worth {objective:.9g}.")
-        bound = float(min(bound, objective))
+        bound = checked_bound("native", bound, objective)
         monitor.record(objective, bound)
         status = exact_status(objective, bound, settings.gap, monitor.stop_reason)
+    if status == "iteration_limit":  # the search ran to its end
+        remarks.append(TOO_FEW_DIGITS)
     return Result(
         problem, solution, status, "native", monitor.seconds, monitor.trace, bound, nodes=nodes, remarks=remarks
     )

@@ -6,9 +6,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from jccopt.core.checks import Matrix
+from jccopt.core.notices import warn
 from jccopt.core.svm import SVMFit, checked_svm
 from jccopt.runtime.threads import single_threaded_blas
-from jccopt.solvers.svm import SVMSolver
+from jccopt.solvers.svm import ACCEPTED_GAP, TOO_FEW_DIGITS, SVMSolver
 
 
 def solve_svm(
@@ -53,4 +54,7 @@ def solve_svm(
     """
     problem = checked_svm(X, y, cost, l1_penalty, l1_budget)
     with single_threaded_blas(problem.rows):
-        return SVMSolver(solver, options).solve(problem)
+        fit = SVMSolver(solver, options).solve(problem)
+    if not fit.is_within(ACCEPTED_GAP):
+        warn(TOO_FEW_DIGITS)
+    return fit

@@ -10,6 +10,10 @@ from jccopt.core.svm import SVMFit, SVMProblem
 from jccopt.solvers import registry
 
 ACCEPTED_GAP = 1e-4  # the default gap of an exact solve; a fit with a larger one could spoil a proof
+TOO_FEW_DIGITS = (
+    "Rounding leaves a gap open: the features and costs span more digits than floating point holds. "
+    "Standardise the features, and bring the costs nearer to 1."
+)
 
 
 class SVMSolver:
@@ -30,15 +34,18 @@ class SVMSolver:
             self._engine = ConvexSVM(self.name, options or {})
 
     def solve(self, problem: SVMProblem, start: SVMFit | None = None, seconds: float = math.inf) -> SVMFit:
-        """A fit that its own multipliers prove to be near the optimum."""
+        """A fit whose multipliers prove how near the optimum it is.
+
+        A general solver that is not near has failed. The native one ends short only where floating point does,
+        so its fit is returned, and the caller reports the gap.
+        """
         if not (problem.cost @ (problem.signs > 0) and problem.cost @ (problem.signs < 0)):
             return problem.flat_fit()  # one class: nothing to separate
         fit = self._engine.solve(problem, start, seconds)
-        if not fit.is_within(ACCEPTED_GAP):
-            other = "clarabel" if self.name == "native" else "native"
+        if self.name != "native" and not fit.is_within(ACCEPTED_GAP):
             raise SolverError(
                 f"{self.name} left a gap of {relative_gap(fit.objective, fit.lower_bound):.1e} on a sparse SVM. "
-                f"Bring the features to a like scale, or use {other}."
+                "Use the native solver."
             )
         return fit
 

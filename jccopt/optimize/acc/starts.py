@@ -15,11 +15,12 @@ from jccopt.core.starts import Start, starting_labels
 from jccopt.optimize.acc.improved import improve, is_large
 from jccopt.optimize.acc.paper import alternate
 from jccopt.optimize.acc.run import Run
+from jccopt.optimize.arguments import check_problem
 from jccopt.runtime.monitor import Monitor, ProgressCallback
 from jccopt.runtime.threads import single_threaded_blas
 from jccopt.runtime.workers import Workers, is_on_cluster
 from jccopt.solvers.clusters import ClusterFitter, Stopped
-from jccopt.solvers.svm import SVMSolver
+from jccopt.solvers.svm import ACCEPTED_GAP, TOO_FEW_DIGITS, SVMSolver
 
 DEFAULT_STARTS = 10
 
@@ -32,6 +33,7 @@ class StartResult(NamedTuple):
     trace: list[Round]
     status: str
     was_stopped: bool
+    is_accurate: bool  # whether its classifiers are proved the best for its labels
 
 
 @checked_keywords()
@@ -100,6 +102,7 @@ def solve_acc(
     >>> result.status, round(result.objective, 3), result.lower_bound
     ('converged', 7.899, None)
     """
+    check_problem("solve_acc", problem)
     settings = ACCSettings(
         solver=solver,
         search=search,
@@ -126,7 +129,14 @@ def solve_acc(
     if any(result is None or result.was_stopped for result in results):
         status = monitor.stop_reason or "interrupted"  # a start in another process hears Ctrl-C by itself
     return Result(
-        problem, best.solution, status, svm_solver.name, monitor.seconds, best.trace, routing_features=routing_features
+        problem,
+        best.solution,
+        status,
+        svm_solver.name,
+        monitor.seconds,
+        best.trace,
+        routing_features=routing_features,
+        remarks=[] if best.is_accurate or best.was_stopped else [TOO_FEW_DIGITS],
     )
 
 
@@ -189,4 +199,5 @@ def run_start(
     answer = run.answer
     if answer is None:  # it was stopped at once; a user's start must not be lost
         answer = ClusterFitter(problem).fit(labels) if has_given_labels else run.fitter.flat(labels)
-    return StartResult(answer.objective, answer.solution, run.trace, run.status, was_stopped)
+    is_accurate = all(fit.is_within(ACCEPTED_GAP) for fit in answer.fits)
+    return StartResult(answer.objective, answer.solution, run.trace, run.status, was_stopped, is_accurate)

@@ -7,19 +7,21 @@ import numpy as np
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.runtime.compiled import kernel
-from jccopt.solvers.native.lanes import aligned_zeros, padded
-from jccopt.solvers.native.state import Data
-from jccopt.solvers.native.vectors import add_multiple, add_rows, fill, set_multiple
+from jccopt.solvers.native.lanes import LANES, aligned_zeros, load, padded, spread, store
+from jccopt.solvers.native.vectors import add_multiple, fill, set_multiple
 
 UNASSIGNED = -1
+# The running sums are off by up to 1e-13 of the sum over all pairs. Below this share of it, that could show in a gap.
+LEAST_RELIABLE_SHARE = 1e-5
 
 
 class Distances(NamedTuple):
     """Sums of squared distances d between positives, kept current as they are assigned and freed."""
 
     weight: float  # the problem's cohesion
-    lengths: Floats  # each positive's squared length
+    coordinates: Floats  # [feature, positive]
     to_all: Floats  # [positive]: Σ d to all positives
+    all_pairs: float  # Σ d over all ordered pairs
     all_squares: float  # Σ d² over all ordered pairs
     labels: Ints  # the assignment that the next two describe
     to_group: Floats  # [cluster, positive]: Σ d to the cluster's members; the last row is to the unassigned
@@ -27,21 +29,27 @@ class Distances(NamedTuple):
     to_one: Floats  # [positive]: d to the positive that is being moved
 
 
-def new_distances(data: Data, n_positives: int, n_clusters: int, weight: float) -> Distances:
-    lengths, to_all, to_one = aligned_zeros(3, padded(n_positives))
+def new_distances(coordinates: Floats, n_positives: int, n_clusters: int, weight: float) -> Distances:
+    to_all, to_one = aligned_zeros(2, padded(n_positives))
     all_squares = 0.0
     if weight:
-        points = data.by_row[:n_positives]
-        lengths[:n_positives] = np.square(points).sum(axis=1)
+        points = coordinates[:, :n_positives].T
         centred = points - points.mean(axis=0)
         spreads = np.square(centred).sum(axis=1)
         to_all[:n_positives] = n_positives * spreads + spreads.sum()
         gram = centred.T @ centred if centred.shape[1] < n_positives else centred @ centred.T
         all_squares = 2 * n_positives * (spreads @ spreads) + 2 * spreads.sum() ** 2 + 4 * np.square(gram).sum()
     to_group = aligned_zeros(n_clusters + 1, padded(n_positives))
-    return Distances(
-        weight, lengths, to_all, all_squares, np.zeros(n_positives, np.intp), to_group, np.zeros(1), to_one
-    )
+    labels = np.zeros(n_positives, np.intp)
+    return Distances(weight, coordinates, to_all, to_all.sum(), all_squares, labels, to_group, np.zeros(1), to_one)
+
+
+def coordinates_of(positives: Floats) -> Floats:
+    """Not centred, since a far centre would round their differences."""
+    n_positives, n_features = positives.shape
+    coordinates = aligned_zeros(n_features, padded(n_positives))
+    coordinates[:, :n_positives] = positives.T
+    return coordinates
 
 
 @kernel
@@ -56,14 +64,26 @@ def forget_assignment(distances: Distances) -> None:
 
 
 @kernel
-def cohesion_bound(data: Data, distances: Distances, labels: Ints, surcharges: Floats) -> float:
+def cohesion_bound(distances: Distances, labels: Ints, surcharges: Floats) -> float:
     """A bound on the cohesion of every completion of `labels`.
 
     `surcharges[cluster, positive]` gets what joining that cluster costs above the cheapest, which is in the bound.
     """
+    is_afresh = False
+    while True:
+        pairs = _least_pairs(distances, labels, surcharges)
+        if is_afresh or pairs >= LEAST_RELIABLE_SHARE * distances.all_pairs:
+            return distances.weight * pairs
+        # A far positive that joined a tight cluster and left again has taken the digits of its sums along.
+        forget_assignment(distances)
+        is_afresh = True
+
+
+@kernel
+def _least_pairs(distances: Distances, labels: Ints, surcharges: Floats) -> float:
     for point in range(labels.size):
         if distances.labels[point] != labels[point]:
-            _move(data, distances, point, labels[point])
+            _move(distances, point, labels[point])
     n_clusters = surcharges.shape[0]
     pairs = 0.0
     for point in range(labels.size):
@@ -76,17 +96,22 @@ def cohesion_bound(data: Data, distances: Distances, labels: Ints, surcharges: F
         pairs += 2.0 * cheapest
         for cluster in range(n_clusters):
             surcharges[cluster, point] = 2.0 * distances.weight * (distances.to_group[cluster, point] - cheapest)
-    return distances.weight * (pairs + _pairs_among_unassigned(distances, n_clusters))
+    return pairs + _pairs_among_unassigned(distances, n_clusters)
 
 
 @kernel
-def _move(data: Data, distances: Distances, point: int, group: int) -> None:
+def _move(distances: Distances, point: int, group: int) -> None:
     to_one = distances.to_one
-    fill(to_one, 0.0)
-    add_rows(to_one, data.by_row[point], data.by_column, range(data.n_features + 1))
+    # From differences: ‖x‖² + ‖y‖² − 2x·y would lose the digits of a short distance.
+    for start in range(0, to_one.size, LANES):
+        sums = spread(0.0)
+        for feature in range(distances.coordinates.shape[0]):
+            values = distances.coordinates[feature]
+            differences = load(values, start) - spread(values[point])
+            sums = sums + differences * differences
+        store(to_one, start, sums)
     squares = 0.0
     for other in range(distances.labels.size):
-        to_one[other] = distances.lengths[point] + distances.lengths[other] - 2.0 * to_one[other]
         squares += to_one[other] ** 2 if distances.labels[other] == UNASSIGNED else 0.0
     before = distances.labels[point]
     distances.unassigned_squares[0] += 2.0 * squares * (int(group == UNASSIGNED) - int(before == UNASSIGNED))

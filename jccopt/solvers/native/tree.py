@@ -80,7 +80,7 @@ def _expand(tree: Tree, depth: int, inherited_bound: float) -> float:
     slots = path.slots[depth]
     cohesion = 0.0
     if tree.instance.cohesion > 0.0:
-        cohesion = cohesion_bound(tree.instance.data, tree.distances, tree.labels, tree.probes.surcharges)
+        cohesion = cohesion_bound(tree.distances, tree.labels, tree.probes.surcharges)
     own_bound = cohesion
     for slot in slots:
         own_bound += tree.pool.scalars[slot, DUAL_VALUE]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.constraints import Constraints
-from jccopt.solvers.native.cohesion import Distances, new_distances
+from jccopt.solvers.native.cohesion import Distances, coordinates_of, new_distances
 from jccopt.solvers.native.lanes import aligned_zeros
 from jccopt.solvers.native.state import Data, State, Work, new_state, new_work, prepare
 
@@ -29,6 +29,7 @@ class Instance(NamedTuple):
     kinds: Ints  # of the clusters; see Constraints
     n_positives: int
     cohesion: float
+    coordinates: Floats  # of the positives, if there is cohesion
 
 
 class Path(NamedTuple):
@@ -73,7 +74,8 @@ def new_instance(
     data = prepare(rows, np.where(np.arange(len(rows)) < n_positives, 1.0, -1.0))
     padded_cost = aligned_zeros(data.target.size)
     padded_cost[: cost.size] = cost
-    return Instance(data, padded_cost, constraints.budgets, constraints.kinds, n_positives, cohesion)
+    coordinates = coordinates_of(rows[: n_positives if cohesion else 0])
+    return Instance(data, padded_cost, constraints.budgets, constraints.kinds, n_positives, cohesion, coordinates)
 
 
 def new_tree(instance: Instance, n_levels: int, stop: Ints) -> Tree:
@@ -105,7 +107,7 @@ def new_tree(instance: Instance, n_levels: int, stop: Ints) -> Tree:
         new_work(data, stop),
         path,
         probes,
-        new_distances(data, n_positives, n_clusters, instance.cohesion),
+        new_distances(instance.coordinates, n_positives, n_clusters, instance.cohesion),
         labels=np.zeros(n_positives, np.intp),
         best_labels=np.zeros(n_positives, np.intp),
         best_weights=np.zeros((n_clusters, data.by_row.shape[1])),
