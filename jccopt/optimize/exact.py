@@ -12,6 +12,7 @@ from jccopt.core.result import Result
 from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.core.starts import Start, starting_labels, starting_solution
 from jccopt.optimize.acc.starts import run_start, start_seeds
+from jccopt.optimize.arguments import check_model, check_problem
 from jccopt.runtime.monitor import Monitor, ProgressCallback
 from jccopt.solvers import registry
 from jccopt.solvers.clusters import ClusterFitter
@@ -84,6 +85,7 @@ def solve_exact(
     >>> result.status, round(result.objective, 3)
     ('optimal', 7.899)
     """
+    check_problem("solve_exact", problem)
     settings = ExactSettings(
         solver=solver,
         time_limit=time_limit,
@@ -185,6 +187,7 @@ def solve_model(
     """
     from jccopt.formulations import edits
 
+    check_model(model)
     settings = ExactSettings(
         solver=solver,
         time_limit=DEFAULT_SECONDS if time_limit is None else time_limit,
@@ -212,17 +215,19 @@ def _solve_as_mip(
 
     svm_solver = SVMSolver()  # loads the native kernel, which refits every answer, before the clock starts
     monitor = Monitor(settings.seconds_allowed, progress)
+
+    def run_acc() -> Solution:
+        [seed] = start_seeds(settings.random_state, 1)
+        # Silent, since ACC's solutions may break an added constraint.
+        found = run_start(problem, ACCSettings(), svm_solver, monitor.silent(), seed, None)
+        assert found is not None  # the first start always answers
+        return found.solution
+
     with monitor.catching_interrupts():
         starts = _given_solutions(problem, start)
         if model is None:
             model = jcc_model(problem, settings.formulation, settings.breaks_symmetry)
-        if settings.warm_start:
-            [seed] = start_seeds(settings.random_state, 1)
-            # Silent, since ACC's solutions may break an added constraint.
-            found = run_start(problem, ACCSettings(), svm_solver, monitor.silent(), seed, None)
-            if found is not None:
-                starts.append(found.solution)
-        return solve_verified(model, settings.solver, settings, starts, monitor)
+        return solve_verified(model, settings.solver, settings, starts, run_acc, monitor)
 
 
 def _given_solutions(problem: JCCProblem, start: Start | None) -> list[Solution]:

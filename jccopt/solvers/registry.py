@@ -99,5 +99,5 @@ def _cvxpy_solvers() -> list[str]:
 def licence_error(name: str) -> InputError:
     return InputError(
         f"The model is too large for your {name} licence ({SOLVERS[name].remark}). "
-        "Get a full licence, or use native or highs, which have no limit."
+        "Get a full licence, or leave the solver at auto, which has no limit."
     )

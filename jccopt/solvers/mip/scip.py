@@ -24,6 +24,7 @@ def solve(job: Job) -> Answer:
         "limits/gap": job.gap,
         "limits/absgap": job.absolute_gap,
         "numerics/feastol": max(job.integrality, 1e-7),  # below this its LP solver needs exact arithmetic
+        "constraints/nonlinear/tightenlpfeastol": False,  # for the same reason
         "randomization/randomseedshift": job.seed,
         "lp/threads": min(job.threads or 0, 64),
         "misc/catchctrlc": False,

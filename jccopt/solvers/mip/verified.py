@@ -6,7 +6,8 @@ that assignment is settled by its refit, excluded, and the solver runs again.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,45 +17,56 @@ import numpy as np
 import pyomo.environ as pyo
 
 from jccopt.core import gap
-from jccopt.core.errors import SolverError
 from jccopt.core.problem import Solution
 from jccopt.core.result import Result, exact_status
 from jccopt.core.settings import ExactSettings
 from jccopt.formulations.edits import widen_big_m
 from jccopt.formulations.mps import write_mps
-from jccopt.formulations.values import in_declared_order, is_in_bounds, variables
+from jccopt.formulations.values import in_declared_order, is_in_bounds, variables, write_solution
 from jccopt.runtime.monitor import SOLVER_INFINITY, Monitor
+from jccopt.solvers.mip import tolerance
 from jccopt.solvers.mip.incumbent import Incumbent, load
 from jccopt.solvers.mip.job import Answer, Job
 
 REPORT_SECONDS = 0.1  # between reports of the bound, which a solver offers at every node
+REMEDY = "Standardise the features and bring the costs nearer to 1, or use the native solver if you added nothing."
 
 
 def solve_verified(
-    model: pyo.ConcreteModel, solver: str, settings: ExactSettings, starts: Sequence[Solution], monitor: Monitor
+    model: pyo.ConcreteModel,
+    solver: str,
+    settings: ExactSettings,
+    starts: Sequence[Solution],
+    heuristic: Callable[[], Solution],
+    monitor: Monitor,
 ) -> Result:
-    """Solve a copy of the model, and leave the best solution in the model's variables."""
+    """Solve a copy of the model, and leave the best solution in the model's variables.
+
+    The heuristic's solution is the warm start. Without one, it only tests the bound afterwards.
+    """
     with TemporaryDirectory(prefix="jccopt-") as folder:
         run = _Run(model.clone(), solver, settings, monitor, Path(folder))
-        for start in starts:
+        for start in [*starts, heuristic()] if settings.warm_start else starts:
             run.incumbent.offer(in_declared_order(model, start))
         bound = run.prove()
         log = run.log_path.read_text(errors="replace") if run.log_path.exists() else None
     incumbent = run.incumbent
     problem = model.declaration.problem
+    stop_reason = monitor.stop_reason
+    if bound and not settings.warm_start:
+        gap.checked_bound(solver, bound, run.objective_if_feasible(heuristic()), REMEDY)
     if incumbent.solution is None and bound == math.inf:
         return Result(problem, None, "infeasible", solver, monitor.seconds, log=log)
-    if not gap.is_closed(min(bound, SOLVER_INFINITY), incumbent.objective, max(settings.gap, 1e-5)):
-        raise SolverError(
-            f"{solver} claims a bound of {bound:.6g}, above a solution worth {incumbent.objective:.6g}. "
-            "Bring the features to a like scale, or use the native solver."
-        )
+    bound = gap.checked_bound(solver, bound, incumbent.objective, REMEDY)
     incumbent.restore(model)
-    bound = min(bound, incumbent.objective)
     monitor.record(lower_bound=bound)
     objective = None if incumbent.solution is None else incumbent.objective
-    status = exact_status(objective, bound, settings.gap, monitor.stop_reason)
-    remarks = [f"{solver} ended before the gap closed; see its log."] if status == "iteration_limit" else []
+    status = exact_status(objective, bound, settings.gap, stop_reason)
+    remarks = []
+    if status != "optimal" and not run.is_trusted:
+        remarks = [f"{solver} proves no bound: the features and costs span more than its tolerances resolve. {REMEDY}"]
+    elif status == "iteration_limit":
+        remarks = [f"{solver} ended before the gap closed; see its log."]
     return Result(
         problem,
         incumbent.solution,
@@ -82,6 +94,7 @@ class _Run:
         self.log_path = folder / "solver.log"
         self.nodes = 0
         self.root_bound = 0.0
+        self.is_trusted = tolerance.can_resolve(model.declaration.problem)
         self._model = model
         self._settings = settings
         self._monitor = monitor
@@ -90,6 +103,7 @@ class _Run:
         self._settled = math.inf  # the least bound of an excluded assignment
         self._excluded: list[Any] = []
         self._reported = -math.inf
+        self._objective = next(model.component_data_objects(pyo.Objective, active=True))
 
     def prove(self) -> float:
         """The bound: infinity if the model is infeasible."""
@@ -97,10 +111,13 @@ class _Run:
             return math.inf
         bound = 0.0
         while not self._monitor.stop_reason:
+            scale = self._scale
             answer, by_name = self._solve(is_refit=False)
             bound = max(bound, min(answer.bound, self._settled))
             if answer.values is None or self._is_closed(bound):
                 break
+            if self._scale > 2 * scale:
+                continue  # the objective has turned out so small that the tolerance may hold the gap open
             load(by_name, answer.values)
             integers = [(variable, variable.value) for variable in by_name.values() if variable.is_integer()]
             refit_bound = self._refit(integers)
@@ -112,7 +129,16 @@ class _Run:
                 break
             self._settled = min(self._settled, refit_bound)
             self._excluded.append(sum(1 - variable if value else variable for variable, value in integers) >= 1)
-        return bound
+        return bound if self.is_trusted else 0.0
+
+    def objective_if_feasible(self, solution: Solution) -> float:
+        """Infinity if it breaks a constraint. It does not become the incumbent."""
+        is_feasible = write_solution(self._model, in_declared_order(self._model, solution))
+        return self._model.declaration.problem.objective(*solution) if is_feasible else math.inf
+
+    @property
+    def _scale(self) -> float:
+        return tolerance.objective_scale(self.incumbent.objective, self._settings.gap)
 
     def _constants_hold(self) -> bool:
         """Whether the constraints on fixed variables alone hold. An MPS file has no place for them."""
@@ -130,7 +156,7 @@ class _Run:
     def _claimed(self, by_name: dict[str, Any], answer: Answer) -> float:
         """The objective at the solver's own point."""
         load(by_name, answer.values or {})
-        return pyo.value(next(self._model.component_data_objects(pyo.Objective, active=True)))
+        return pyo.value(self._objective)
 
     def _refit(self, integers: list[tuple[Any, float]]) -> float:
         """Solve with the integers held. Returns the bound for that assignment."""
@@ -146,7 +172,11 @@ class _Run:
         model, settings = self._model, self._settings
         # The exclusions stand only in the file: an excluded assignment may well be the incumbent.
         model.jccopt_excluded = pyo.ConstraintList(rule=lambda _: iter([] if is_refit else self._excluded))
+        scale = self._scale
+        declared = self._objective.expr
+        self._objective.set_value(scale * declared)
         by_name = write_mps(model, self._path)
+        self._objective.set_value(declared)
         model.del_component("jccopt_excluded")
         start = None
         if self.incumbent.solution is not None and not (is_refit or self._excluded):
@@ -154,25 +184,30 @@ class _Run:
             start = {name: variable.value for name, variable in by_name.items() if variable.value is not None}
         target = max(settings.gap, gap.SMALLEST) * (0.01 if is_refit else 0.9)  # room for rescoring
         largest_m = max(big_m.value for big_m in model.big_m.values())
+
+        def on_bound(claimed: float, nodes: int) -> None:
+            if not is_refit:
+                self._on_bound(tolerance.unscaled_bound(claimed, scale) if self.is_trusted else 0.0, nodes)
+
         job = Job(
             self._path,
             self.log_path,
             start,
             gap=target,
-            absolute_gap=target * gap.FLOOR,
+            absolute_gap=target * gap.FLOOR * scale,
             integrality=float(np.clip(settings.gap / largest_m, 1e-9, 1e-6)),
             threads=settings.threads,
             seed=(settings.random_state or 0) % 2_000_000_000,
             options=settings.options,
             monitor=self._monitor,
             on_solution=lambda values: self.incumbent.offer_values(by_name, values),
-            on_bound=(lambda *_: None) if is_refit else self._on_bound,
+            on_bound=on_bound,
         )
         answer = self._adapter.solve(job)
         self.nodes += answer.nodes
         if answer.values is not None:
             self.incumbent.offer_values(by_name, answer.values)
-        return answer, by_name
+        return replace(answer, bound=tolerance.unscaled_bound(answer.bound, scale)), by_name
 
     def _on_bound(self, bound: float, nodes: int) -> None:
         if nodes <= 1 and not self._excluded and bound < SOLVER_INFINITY:
