@@ -11,7 +11,7 @@ import numpy as np
 from jccopt.core.checks import Floats
 from jccopt.core.errors import SolverError
 from jccopt.models.hsic.kernels import Kernels
-from jccopt.models.hsic.working_set import NEGLIGIBLE, SPARE_FEATURES, WorkingSet
+from jccopt.models.hsic.working_set import NEGLIGIBLE, WorkingSet
 from jccopt.runtime.monitor import log_progress
 
 # All of these are judgements.
@@ -43,7 +43,6 @@ class _Path(NamedTuple):
     penalties: list[float]
     corner_weights: list[Floats]
     weights: Floats  # at the last of the penalties
-    active: list[int]  # positions in the working set
 
 
 def select(kernels: Kernels, n_features: int | None, least_penalty: float, solver: str) -> Selection:
@@ -53,7 +52,7 @@ def select(kernels: Kernels, n_features: int | None, least_penalty: float, solve
     penalty = min(path.penalties)
     weights = path.weights
     if solver != "native" and weights.any():
-        weights = _solved_by(solver, working, path.active, weights, penalty)
+        weights = _solved_by(solver, working, weights, penalty)
     _check_optimality(working, weights, penalty, solver)
     redundant = _redundant(working, weights, penalty)
     return Selection(weights, penalty, np.array(path.penalties), np.array(path.corner_weights), redundant)
@@ -92,7 +91,7 @@ def _follow_path(working: WorkingSet, n_features: int | None, least_penalty: flo
                 break
             log_progress(f"Selected {len(active):,} features")
             active.append(_entering(working, segment.enters_at))
-    return _Path(penalties, corner_weights, weights, active)
+    return _Path(penalties, corner_weights, weights)
 
 
 def _segment(working: WorkingSet, active: list[int]) -> _Segment:
@@ -119,20 +118,18 @@ def _entering(working: WorkingSet, enters_at: Floats) -> int:
     return int(copies[working.features[copies].argmin()])
 
 
-def _solved_by(solver: str, working: WorkingSet, active: list[int], weights: Floats, penalty: float) -> Floats:
-    """The declared program, on the features in use and those nearest to entering."""
+def _solved_by(solver: str, working: WorkingSet, weights: Floats, penalty: float) -> Floats:
+    """The declared program, on the features in use; the check of optimality covers the others.
+
+    At a corner the next feature is about to enter, and an interior-point method would leave some weight on it.
+    """
     from jccopt.solvers.convex import solve_hsic_lasso  # the native route does without loading CVXPY
 
-    by_pull = np.argsort(-working.pulls(weights, active))
-    kept = list(active)
-    for position in by_pull[: len(active) + SPARE_FEATURES].tolist():
-        if position not in kept and not working.is_copy(working.products(kept)[position]).any():
-            kept.append(position)
-    gram = working.products(kept)[kept]
+    used = working.positions_in_use(weights)
+    gram = working.products(used)[used]
     solved = np.zeros_like(weights)
-    solved[working.features[kept]] = solve_hsic_lasso(gram, working.relevance[kept], penalty, solver)
-    # At a corner the next feature is about to enter, and an interior-point method leaves a trace of weight on it.
-    return np.where((weights == 0) & (solved < ALLOWED_VIOLATION / 2), 0.0, solved)
+    solved[working.features[used]] = solve_hsic_lasso(gram, working.relevance[used], penalty, solver)
+    return solved
 
 
 def _check_optimality(working: WorkingSet, weights: Floats, penalty: float, solver: str) -> None:
