@@ -6,12 +6,16 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypeAlias
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias, TypeVar
 
 from jccopt.core.result import Progress
 
 SOLVER_INFINITY = 1e20  # solvers spell infinity as this or more
+SIGNAL_SECONDS = 0.05  # between looks for Ctrl-C, which does not end a wait on every system
+STOPPING = "Stopping, with the best solution so far. Press Ctrl-C again to quit without it."
+Answer = TypeVar("Answer")
 ProgressCallback: TypeAlias = Callable[[Progress], object]
 log_progress = logging.getLogger("jccopt.progress").info  # for work that has no objective to report
 
@@ -23,12 +27,13 @@ class Monitor:
         self._started = time.perf_counter()
         self._time_limit = time_limit
         self._progress = progress
+        self._is_copy = False
         self.interrupted = False
         self.trace: list[Progress] = []
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in another process keeps the clock, and reports to nobody."""
-        return {**vars(self), "_progress": None, "trace": [], "_started": time.time() - self.seconds}
+        return {**vars(self), "_is_copy": True, "_progress": None, "trace": [], "_started": time.time() - self.seconds}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Only the wall clock means the same on another machine."""
@@ -55,6 +60,9 @@ class Monitor:
         if self.interrupted:
             raise KeyboardInterrupt
         self.interrupted = True
+        if not self._is_copy:
+            with suppress(RuntimeError):  # a stream refuses a write from inside one that the signal cut into
+                logging.getLogger("jccopt").warning(STOPPING)
 
     @property
     def seconds(self) -> float:
@@ -96,6 +104,22 @@ class _Silent(Monitor):
     @property
     def stop_reason(self) -> str | None:
         return self._parent.stop_reason or super().stop_reason
+
+
+def interruptibly(work: Callable[[], Answer]) -> Answer:
+    """Run a long call into a solver on another thread, since Python hears Ctrl-C only on an unoccupied main one."""
+    future: Future[Answer] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()  # an executor's thread would hold up the program's exit
+    while wait([future], SIGNAL_SECONDS).not_done:
+        pass
+    return future.result()
 
 
 def _finite(*values: float | None) -> list[float]:

@@ -1,8 +1,14 @@
 """Convex programs on any CVXPY solver."""
 
+import io
 import math
+import signal
+import sys
+import threading
 import warnings
 from collections.abc import Mapping
+from contextlib import redirect_stdout
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -14,6 +20,7 @@ from jccopt.core.gap import is_closed
 from jccopt.core.svm import SVMFit, SVMProblem
 from jccopt.formulations.hsic_lasso import hsic_lasso_model
 from jccopt.formulations.sparse_svm import SparseSVMModel, sparse_svm_model
+from jccopt.runtime.monitor import interruptibly
 from jccopt.solvers.registry import licence_error
 
 # The default tolerances are too loose for ACC to take the same path on every solver.
@@ -31,6 +38,7 @@ _TIME_LIMIT = {
 }
 # CVXPY expands parameters to a tensor with a slice for each; past this, rebuilding is cheaper.
 MOST_PARAMETERS = 2000
+_REDIRECTING = threading.Lock()  # all threads share one standard output
 
 
 def run(program: cp.Problem, solver: str, options: Mapping[str, Any], seconds: float) -> None:
@@ -43,11 +51,19 @@ def run(program: cp.Problem, solver: str, options: Mapping[str, Any], seconds: f
         elif solver in _TIME_LIMIT:
             settings.setdefault(_TIME_LIMIT[solver], seconds)
     has_many_parameters = sum(parameter.size for parameter in program.parameters()) > MOST_PARAMETERS
+    solve = partial(program.solve, solver=solver.upper(), warm_start=False, ignore_dpp=has_many_parameters, **settings)
+    printed = io.StringIO()  # such as Gurobi's licence, which must not get among the results
     try:
-        with warnings.catch_warnings():
+        with (
+            _REDIRECTING,
+            redirect_stdout(sys.stderr if options.get("verbose") else printed),
+            warnings.catch_warnings(),
+        ):
             warnings.simplefilter("ignore", UserWarning)
-            program.solve(solver=solver.upper(), warm_start=False, ignore_dpp=has_many_parameters, **settings)
+            interruptibly(solve)
     except Exception as error:  # each solver has exceptions of its own
+        if "Solver interrupted" in printed.getvalue():
+            signal.raise_signal(signal.SIGINT)  # OSQP took Ctrl-C for itself, and CVXPY drops that status
         message = " ".join(str(error).split())
         if solver in ("gurobi", "cplex") and ("size-limited" in message or "1016" in message):
             raise licence_error(solver) from error

@@ -5,11 +5,17 @@ from typing import Any
 import highspy
 
 from jccopt.core.errors import SolverError
+from jccopt.runtime.monitor import interruptibly
 from jccopt.solvers.mip.job import Answer, Job, option_error
 from jccopt.solvers.mip.outer_approximation import OuterApproximation
 
 
 def solve(job: Job) -> Answer:
+    # Its heuristics can run for many seconds without a callback.
+    return interruptibly(lambda: _solve(job))
+
+
+def _solve(job: Job) -> Answer:
     highspy.Highs.resetGlobalScheduler(True)  # or a new number of threads fails
     highs = highspy.Highs()
     settings: dict[str, Any] = {

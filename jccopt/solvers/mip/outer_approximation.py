@@ -40,6 +40,7 @@ class OuterApproximation:
             self._add_tangents(np.full(self._squared.size, side * point))
         self._best: Floats | None = None
         self._nodes = 0
+        highs.cbSimplexInterrupt.subscribe(self._stop_if_asked)
 
     def solve(self) -> Answer:
         highs = self._highs
@@ -80,6 +81,9 @@ class OuterApproximation:
 
     def _watch(self, event: Any) -> None:
         self._job.on_bound(event.data_out.mip_dual_bound, self._nodes + event.data_out.mip_node_count)
+        self._stop_if_asked(event)
+
+    def _stop_if_asked(self, event: Any) -> None:
         event.data_in.user_interrupt = bool(self._job.monitor.stop_reason)
 
     def _objective(self, point: Floats) -> float:
