@@ -5,12 +5,14 @@ import inspect
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,7 +41,23 @@ def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and cache it with every kernel under it."""
     # Numba's cache watches only the file of the cached function. The name makes it follow the whole folder.
     function.__qualname__ += "_" + _digest_of_kernels(Path(inspect.getfile(function)).parent)
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # Numba finds no folder that it can write to
+        dispatcher._cache = _OptionalCache(function)
+    return cast(Function, dispatcher)
+
+
+class _OptionalCache(FunctionCache):
+    """What `cache=True` gives, except that a full disk or another user's file costs only time."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(*arguments)
+        return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
 
 
 @cache
@@ -54,9 +72,15 @@ class _CompilationNotice(event.Listener):
         self.given = False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("jccopt."):
-            self.given = True
-            logging.getLogger("jccopt").warning("Compiling a numerical kernel; this happens once, for some seconds.")
+        dispatcher = started.data["dispatcher"]
+        if self.given or not dispatcher.py_func.__module__.startswith("jccopt."):
+            return
+        self.given = True
+        if isinstance(dispatcher._cache, _OptionalCache):
+            notice = "Compiling a numerical kernel; this happens once, for some seconds."
+        else:
+            notice = "Compiling a numerical kernel. To keep it for later runs, name a folder in NUMBA_CACHE_DIR."
+        logging.getLogger("jccopt").warning(notice)
 
     def on_end(self, ended: Any) -> None:
         pass
