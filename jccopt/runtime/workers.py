@@ -1,19 +1,20 @@
-"""Spreading jobs over cores, or over a Dask cluster, through joblib."""
+"""Spreading jobs over cores through joblib, or over a Dask cluster."""
 
 import logging
-import signal
-import threading
+import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from importlib.util import find_spec
+from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError
+from jccopt.runtime.errors import WorkerError
 
 Item = TypeVar("Item")
 CONNECTION_SECONDS = 10  # Dask's own 30 are a long wait for a mistyped address
@@ -46,23 +47,36 @@ def on_cluster(cluster: Any) -> Iterator[None]:
         if isinstance(cluster, str):
             if find_spec("distributed") is None:
                 raise InputError('Dask is not installed; get it with `pip install "dask[distributed]"`.')
-            cluster = stack.enter_context(_connect(cluster))
+            cluster = stack.enter_context(_local_cluster() if cluster == "local" else _connect(cluster))
         if cluster is not None:
             stack.callback(_client.reset, _client.set(cluster))
         yield
 
 
+@contextmanager
+def _local_cluster() -> Iterator[Any]:
+    import dask
+    from distributed import Client
+
+    from jccopt.runtime.children import starting_children
+
+    web = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}  # else its status page is on every interface
+    with TemporaryDirectory(prefix="jccopt-") as scratch, ExitStack() as stack:
+        with dask.config.set(temporary_directory=scratch), starting_children():
+            client = Client(
+                host="127.0.0.1",
+                scheduler_kwargs=web,
+                threads_per_worker=1,
+                silence_logs=logging.CRITICAL,
+                preload=["jccopt.runtime.local_worker"],
+            )
+            stack.enter_context(client)
+        yield client
+
+
 def _connect(address: str) -> Any:
     from distributed import Client
 
-    if address == "local":
-        # A terminal sends Ctrl-C to the workers too. They inherit that it is ignored, and we end them.
-        is_main = threading.current_thread() is threading.main_thread()
-        with ExitStack() as stack:
-            if is_main:
-                stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
-            web = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}  # else its status page is on every interface
-            return Client(host="127.0.0.1", scheduler_kwargs=web, threads_per_worker=1, silence_logs=logging.CRITICAL)
     try:
         return Client(address, timeout=CONNECTION_SECONDS)
     except (OSError, ValueError) as error:
@@ -82,6 +96,7 @@ class Workers:
         self._prefer = prefer
         self._client = _client.get()
         self._name = ""  # of the data on the cluster
+        self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         if self._client is not None:
@@ -93,6 +108,7 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
         if self._name:
             with suppress(KeyError):  # a worker that is just restarting does not have it
                 self._client.unregister_worker_plugin(self._name)
@@ -113,27 +129,63 @@ class Workers:
         return [results[position] for position in range(len(results))]
 
     def as_finished(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Item]]:
-        """Each job's position and result."""
-        if self._client is None and self._n_jobs in (None, 1):
-            yield from ((at, work(self._data, *job)) for at, job in enumerate(jobs))
-            return
-        from joblib import Parallel, delayed, parallel_config
+        """Each job's position and result. If a worker dies, a `WorkerError` ends them all."""
+        if self._client is not None:
+            return self._on_cluster(work, jobs)
+        if self._n_jobs in (None, 1):
+            return ((at, work(self._data, *job)) for at, job in enumerate(jobs))
+        return self._on_cores(work, jobs)
 
-        if self._client is None:
-            parallel = Parallel(self._n_jobs, prefer=self._prefer, return_as="generator_unordered")
-            yield from parallel(delayed(_numbered)(at, work, self._data, *job) for at, job in enumerate(jobs))
-            return
+    @property
+    def n_at_once(self) -> int:
+        """How many jobs run at the same time."""
+        from joblib import effective_n_jobs
+
+        return effective_n_jobs(self._n_jobs or 1) if self._client is None else self.n_cluster_threads
+
+    def _on_cores(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Item]]:
+        from joblib import Parallel, delayed
+
+        from jccopt.runtime.children import run_as_child, starting_children
+
+        parallel = Parallel(self._n_jobs, prefer=self._prefer, return_as="generator_unordered")
+        try:
+            with ExitStack() as starting:
+                if self._prefer == "processes":
+                    scratch = self._cleanup.enter_context(TemporaryDirectory(prefix="jccopt-"))
+                    work = partial(run_as_child, os.getpid(), scratch, work)
+                    starting.enter_context(starting_children())
+                results = parallel(delayed(_numbered)(at, work, self._data, *job) for at, job in enumerate(jobs))
+                self._cleanup.callback(_cancel, results)
+            for result in results:  # noqa: UP028  (`yield from` would close them, with joblib's warning)
+                yield result
+        except BrokenExecutor:
+            raise WorkerError from None
+
+    def _on_cluster(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Item]]:
+        """Not through joblib, which waits for ever on a job that kills its workers."""
+        from distributed import KilledWorker, as_completed
+
         from jccopt.runtime.worker_data import run_on_shared
 
-        with parallel_config("dask", client=self._client):
-            parallel = Parallel(-1, batch_size=1, return_as="generator_unordered")
-        # Arguments would be scattered, and lost with the worker that holds them. A closure can be sent again.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*input task iterator")  # joblib's, if the caller stops early
-            yield from parallel(
-                delayed(partial(run_on_shared, partial(_numbered, at, work), self._name, job))()
-                for at, job in enumerate(jobs)
-            )
+        numbered = [
+            partial(run_on_shared, partial(_numbered, at, work), self._name, job) for at, job in enumerate(jobs)
+        ]
+        futures = [self._client.submit(job, pure=False, priority=-at) for at, job in enumerate(numbered)]
+        self._cleanup.callback(self._client.cancel, futures)
+        try:
+            for future in as_completed(futures, loop=self._client.loop):
+                yield future.result()
+        except KilledWorker:  # Dask has tried the job on several workers
+            self._client.cancel(futures)
+            raise WorkerError from None
+
+
+def _cancel(results: Generator[Any, None, None]) -> None:
+    """End the jobs that are left if the caller stops early. joblib kills their processes."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*input task iterator")
+        results.close()
 
 
 def _numbered(position: int, work: Callable[..., Item], data: Any, *job: Any) -> tuple[int, Item]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -13,6 +13,7 @@ import joblib
 
 import jccopt
 from jccopt.io.files import check_output, read_json_object, write_text
+from jccopt.runtime.errors import WorkerError
 from jccopt.runtime.monitor import log_progress
 from jccopt.runtime.workers import Workers
 
@@ -26,20 +27,48 @@ def run_jobs(
     n_jobs: int | None,
     checkpoint: str | Path | None,
 ) -> list[JobResult]:
-    """`work(data, *job)` for each job. A result in `checkpoint` is reused only for the same data, job and code."""
+    """`work(data, *job)` for each job. A result in `checkpoint` is reused only for the same data, job and code.
+
+    A job that kills its worker gets the result `{"error": sentence}`, and the others go on.
+    """
     paths = [] if checkpoint is None else _result_paths(checkpoint, work, data, jobs)
     done = _saved_results(paths)
     if done:
         log_progress(f"Reusing {len(done):,} of {len(jobs):,} pieces")
-    waiting = [number for number in range(len(jobs)) if number not in done]
+    waiting = {number: job for number, job in enumerate(jobs) if number not in done}
     with Workers(data, n_jobs, prefer="processes") as workers:
-        for position, result in workers.as_finished(work, [jobs[number] for number in waiting]):
-            number = waiting[position]
+        for number, result in _despite_deaths(workers, work, waiting):
             done[number] = result
             if paths and result.get("error") is None:
                 write_text(paths[number], json.dumps({"digest": _digest(result), "piece": result}), private=True)
             log_progress(f"Finished {len(done):,} of {len(jobs):,} pieces")
     return [done[number] for number in range(len(jobs))]
+
+
+def _despite_deaths(
+    workers: Workers, work: Callable[..., JobResult], jobs: dict[int, tuple[Any, ...]]
+) -> Iterator[tuple[int, JobResult]]:
+    """Each job's number and result.
+
+    A worker's death ends all running jobs, and does not tell which was the cause. So each of them runs again alone.
+    """
+    waiting = dict(jobs)
+    while waiting:
+        numbers = list(waiting)
+        with suppress(WorkerError):
+            for position, result in workers.as_finished(work, list(waiting.values())):
+                del waiting[numbers[position]]
+                yield numbers[position], result
+        for suspect in list(waiting)[: workers.n_at_once]:  # jobs start in order
+            yield suspect, _alone(workers, work, waiting.pop(suspect))
+
+
+def _alone(workers: Workers, work: Callable[..., JobResult], job: tuple[Any, ...]) -> JobResult:
+    try:
+        [result] = workers.map(work, [job])
+    except WorkerError as error:
+        return {"error": str(error)}
+    return result
 
 
 def _result_paths(

@@ -6,7 +6,9 @@ from statistics import fmean, median
 from typing import Any, NamedTuple
 
 from jccopt.core.errors import InputError
+from jccopt.core.notices import warn
 from jccopt.datasets import Cohort
+from jccopt.runtime.errors import WorkerError
 from jccopt.studies.checkpoints import JobResult, run_jobs
 from jccopt.studies.comparison import compare
 from jccopt.studies.study_file import InstanceGrid, generated
@@ -28,17 +30,27 @@ def compare_grid(grid: InstanceGrid, seed: int, n_jobs: int | None, checkpoint: 
     jobs = [
         (grid.kind, settings | {"random_state": own}, grid.time_limit) for settings in combinations for own in seeds
     ]
-    finished = iter(run_jobs(_compare_one, None, jobs, n_jobs, checkpoint))
+    results = run_jobs(_compare_one, None, jobs, n_jobs, checkpoint)
+    errors = [result["error"] for result in results if "error" in result]
+    if len(errors) == len(results):
+        raise WorkerError(f"No instance could be solved. {errors[0]}")
+    if errors:
+        warn(f"{len(errors):,} of {len(results):,} instances failed, and are left out of the figures. {errors[0]}")
+    finished = iter(results)
     table = [[*grid.grid, "proved", *TIMED.values(), *HEURISTICS.values()]]
     for settings in combinations:
-        results = [_InstanceResult(**next(finished)) for _ in seeds]
-        table.append(_row(settings, results))
+        table.append(_row(settings, [next(finished) for _ in seeds]))
     return table
 
 
-def _row(settings: dict[str, float], results: list[_InstanceResult]) -> list[str]:
+def _row(settings: dict[str, float], of_seeds: list[JobResult]) -> list[str]:
+    results = [_InstanceResult(**result) for result in of_seeds if "error" not in result]
+    n_failed = len(of_seeds) - len(results)
+    proved = f"{sum(result.is_proved for result in results)} of {len(of_seeds)}"
     row = [f"{value:g}" for value in settings.values()]
-    row.append(f"{sum(result.is_proved for result in results)} of {len(results)}")
+    row.append(f"{proved}, {n_failed} failed" if n_failed else proved)
+    if not results:
+        return row + ["-"] * (len(TIMED) + len(HEURISTICS))
     row += [f"{median(result.seconds[method] for result in results):.3f}" for method in TIMED]
     row += [f"{fmean(result.excess[method] for result in results):.2%}" for method in HEURISTICS]
     return row
