@@ -4,6 +4,7 @@ import gc
 import logging
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
@@ -24,10 +25,14 @@ from jccopt.cli import (
     solvers,
     study,
 )
+from jccopt.cli.failures import report_failure
 from jccopt.cli.groups import expand_groups
-from jccopt.cli.output import BAD_INPUT, FAILED, INTERRUPTED, say
-from jccopt.core.errors import InputError, JCCError
+from jccopt.cli.output import FAILED, INTERRUPTED, SIGNALLED, say
+from jccopt.cli.repeats import CommandWithoutRepeats
+from jccopt.cli.signals import SignalLog, Termination
+from jccopt.cli.streams import ResultStream, Stream
 from jccopt.core.notices import collecting
+from jccopt.runtime.errors import OutputError
 
 # In the order in which --help lists them.
 COMMANDS: list[Callable[..., None]] = [
@@ -51,7 +56,7 @@ COLLECTION_THRESHOLD = 200_000
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in COMMANDS:
-    app.command()(expand_groups(command))
+    app.command(cls=CommandWithoutRepeats)(expand_groups(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -69,25 +74,18 @@ class _Notices(logging.Handler):
         say(record.getMessage())
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: Sequence[str], signals: SignalLog | None = None) -> int:
     """Run one command and return its exit code."""
     logger = logging.getLogger("jccopt")
     notices = _Notices(logging.WARNING)
     logger.addHandler(notices)
     try:
         with collecting():
-            return app(list(arguments) or ["--help"], prog_name="jccopt", standalone_mode=False) or 0
-    except JCCError as error:
-        say(f"error: {error}")
-        return BAD_INPUT if isinstance(error, InputError) else FAILED
-    except MemoryError:
-        say("error: There is not enough memory for this input.")
-        return FAILED
-    except (KeyboardInterrupt, typer.Abort):
-        return INTERRUPTED
-    except typer.TyperException as error:
-        say(f"error: {error.format_message()}")
-        return BAD_INPUT
+            code = app(list(arguments) or ["--help"], prog_name="jccopt", standalone_mode=False) or 0
+        sys.stdout.flush()
+        return code
+    except (Exception, KeyboardInterrupt) as error:
+        return INTERRUPTED if signals and signals.has_interrupt() else report_failure(error)
     finally:
         logger.removeHandler(notices)
 
@@ -95,7 +93,24 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     """The `jccopt` program."""
     gc.set_threshold(COLLECTION_THRESHOLD)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    code = run(sys.argv[1:])
-    gc.freeze()  # nor need they be collected on the way out
+    # Without a home folder to write to, Matplotlib makes do with a temporary one. It need not say so.
+    logging.getLogger("matplotlib").addHandler(logging.NullHandler())
+    sys.stdout = ResultStream(sys.stdout).as_text()
+    messages = Stream(sys.stderr)
+    sys.stderr = messages.as_text()
+
+    termination = Termination()
+    code = INTERRUPTED
+    with suppress(KeyboardInterrupt), termination.as_ctrl_c():
+        code = run(sys.argv[1:], SignalLog())
+    if code == INTERRUPTED and termination.received:
+        say(f"Stopped by {termination.received.name}.")
+        code = SIGNALLED + termination.received
+    elif code == INTERRUPTED:
+        say("Interrupted.")
+    elif code == 0 and messages.has_failed:  # a warning may be lost
+        code = FAILED
+    with suppress(OutputError):  # only a command that has failed already leaves anything to flush
+        sys.stdout.flush()
+    gc.freeze()  # the libraries' objects need not be collected on the way out either
     sys.exit(code)

@@ -13,7 +13,8 @@ CLEAR_LINE = "\r\x1b[K"  # return to the line's start, and erase it
 # Exit codes.
 FAILED = 1
 BAD_INPUT = 2
-INTERRUPTED = 130  # as shells report it: 128 + SIGINT
+SIGNALLED = 128  # plus the signal's number, as shells report it
+INTERRUPTED = 130  # by SIGINT
 
 
 def say(message: str) -> None:

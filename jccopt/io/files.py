@@ -1,5 +1,6 @@
 """Reading and writing whole files, with errors that name them."""
 
+import errno
 import json
 import os
 import tempfile
@@ -9,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from jccopt.core.errors import InputError, alternatives
-from jccopt.core.files import ENCODING, reading
+from jccopt.core.files import ENCODING
+from jccopt.runtime.errors import NO_ROOM, OutputError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -95,9 +97,22 @@ def _first_model_in(annotation: object) -> "type[BaseModel] | None":
     return next(filter(None, map(_first_model_in, arguments)), None)
 
 
+@contextmanager
+def _writing(path: str | Path) -> Iterator[None]:
+    """Put the file's name before whatever goes wrong inside. A bad path is bad input, and a full disk is not."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        kind = OutputError if error.errno in (*NO_ROOM, errno.EPIPE, errno.EIO) else InputError
+        reason = os.strerror(error.errno) if error.errno else error  # Arrow's own text is long
+        raise kind(f"{path}: {reason}.") from None
+
+
 def check_output(path: Path, *inputs: str | Path | None) -> None:
     """Before the work starts: make the folder, and refuse a path that cannot or must not be written."""
-    with reading(path):
+    with _writing(path):
         if path.is_dir():
             raise InputError("This is a folder; name a file.")
         existing_inputs = [source for source in inputs if source and Path(source).exists()]
@@ -111,7 +126,7 @@ def check_output(path: Path, *inputs: str | Path | None) -> None:
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """A scratch path to write to. It takes the place of `path` only once it is complete."""
-    with reading(path):
+    with _writing(path):
         if Path(path).exists() and not Path(path).is_file():
             yield Path(path)  # a pipe or a device
             return

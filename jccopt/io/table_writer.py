@@ -1,5 +1,6 @@
 """Writing a table, in the format that its name asks for."""
 
+import gzip
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -42,9 +43,11 @@ def _write_parquet(batches: Iterator[pd.DataFrame], path: Path) -> None:
 
 
 def _write_text(batches: Iterator[pd.DataFrame], path: Path, separator: str) -> None:
-    for position, batch in enumerate(batches):
-        is_first = position == 0
-        inert_table(batch).to_csv(path, index=False, sep=separator, header=is_first, mode="w" if is_first else "a")
+    """The file is opened once, since a pipe's reader leaves when it is closed."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "wt", encoding="utf-8", newline="") as file:
+        for position, batch in enumerate(batches):
+            inert_table(batch).to_csv(file, index=False, sep=separator, header=position == 0)
 
 
 def inert_table(table: pd.DataFrame) -> pd.DataFrame:
