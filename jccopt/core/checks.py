@@ -46,6 +46,23 @@ def integer(name: str, value: Any, lowest: int, highest: float = math.inf) -> in
     return int(value)
 
 
+def row_weights(name: str, weights: Any, n_rows: int, row: str = "row") -> Floats:
+    """A copy of `weights`, which hold a finite number of at least 0 for each row."""
+    try:
+        values = np.asarray(weights).astype(float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must hold numbers.") from None
+    if values.shape != (n_rows,):
+        raise InputError(f"{name} must hold one number for each of the {n_rows:,} {row}s.")
+    is_valid = (values >= 0) & (values <= LARGEST_VALUE)
+    if not is_valid.all():
+        raise InputError(
+            f"{name} must be a number from 0 to {LARGEST_VALUE:g}, "
+            f"and is not in {row} {is_valid.argmin()} (counting from 0)."
+        )
+    return values
+
+
 def seed(value: Any) -> int | None:
     return None if value is None else integer("random_state", value, 0, 2**32 - 1)
 

@@ -17,6 +17,7 @@ from jccopt.core.svm import SVMProblem
 
 MOST_CLUSTERS = 100
 SETTINGS = ("n_clusters", "l1_budget", "positive_weight", "negative_weight", "cohesion")
+PER_ROW = "per row"  # stands for a weight in an outline, which holds nothing of single rows
 TERMS = ("margin", "positive_loss", "negative_loss", "cohesion")
 
 
@@ -39,7 +40,7 @@ class Solution(NamedTuple):
 class Preprocessing(Protocol):
     """How a table's columns became a problem's features."""
 
-    def features(self, table: Any) -> Floats: ...
+    def features(self, table: Any, used: np.ndarray | None = None) -> Floats: ...
 
 
 class Outline(NamedTuple):
@@ -55,9 +56,7 @@ class Outline(NamedTuple):
     @property
     def summary(self) -> str:
         sizes = f"{self.n_positives:,} positives, {self.n_negatives:,} negatives, {self.n_features:,} features"
-        settings = (
-            f"{name} " + "/".join(f"{number:g}" for number in np.ravel(value)) for name, value in self.settings.items()
-        )
+        settings = (f"{name} {_setting_text(value)}" for name, value in self.settings.items())
         return f"{sizes}; {', '.join(settings)}"
 
     @property
@@ -104,10 +103,10 @@ class JCCProblem:
         From 1 to 100. A cluster may stay empty.
     l1_budget : float or list of float, default 3
         The limit on the sum of a classifier's absolute weights. A smaller one gives fewer features.
-    positive_weight : float, default 1
-        The cost of a positive's hinge loss, which it pays in its own cluster.
-    negative_weight : float, default 0.5
-        The cost of a negative's hinge loss, which it pays in every cluster.
+    positive_weight : float or array-like, default 1
+        The cost of a positive's hinge loss, which it pays in its own cluster. One number, or one for each positive.
+    negative_weight : float or array-like, default 0.5
+        The cost of a negative's hinge loss, which it pays in every cluster. One number, or one for each negative.
     cohesion : float, default 0
         The cost of squared distances within a cluster.
     feature_names : list of str, optional
@@ -138,8 +137,8 @@ class JCCProblem:
     negatives: Matrix
     n_clusters: int = 2
     l1_budget: float | Sequence[float] = 3.0
-    positive_weight: float = 1.0
-    negative_weight: float = 0.5
+    positive_weight: float | Floats = 1.0
+    negative_weight: float | Floats = 0.5
     cohesion: float = 0.0
     feature_names: Sequence[str] | None = None
     description: str = ""
@@ -166,8 +165,8 @@ class JCCProblem:
             feature_names=names,
             n_clusters=n_clusters,
             l1_budget=_checked_budget(self.l1_budget, n_clusters),
-            positive_weight=checks.number("positive_weight", self.positive_weight, positive=True),
-            negative_weight=checks.number("negative_weight", self.negative_weight, positive=True),
+            positive_weight=_checked_weight("positive", self.positive_weight, n_positives),
+            negative_weight=_checked_weight("negative", self.negative_weight, negatives.shape[0]),
             cohesion=checks.number("cohesion", self.cohesion),
         )
 
@@ -188,7 +187,8 @@ class JCCProblem:
 
     @property
     def outline(self) -> Outline:
-        settings = {name: getattr(self, name) for name in SETTINGS}
+        given = {name: getattr(self, name) for name in SETTINGS}
+        settings = {name: PER_ROW if isinstance(value, np.ndarray) else value for name, value in given.items()}
         sizes = self.n_positives, self.n_negatives, self.n_features
         return Outline(*sizes, settings, self.feature_names, self.preprocessing)
 
@@ -218,6 +218,20 @@ class JCCProblem:
         """+1 for each positive row, and −1 for each negative."""
         return np.repeat([1.0, -1.0], [self.n_positives, self.n_negatives])
 
+    @cached_property
+    def costs(self) -> Floats:
+        """The weight of each row's hinge loss."""
+        of_positives = np.broadcast_to(self.positive_weight, self.n_positives)
+        return np.append(of_positives, np.broadcast_to(self.negative_weight, self.n_negatives))
+
+    @property
+    def positive_costs(self) -> Floats:
+        return self.costs[: self.n_positives]
+
+    @property
+    def negative_costs(self) -> Floats:
+        return self.costs[self.n_positives :]
+
     def replace(self, **changes: Any) -> "JCCProblem":
         """The same problem with other settings."""
         known = [setting.name for setting in fields(self) if setting.init]
@@ -231,8 +245,8 @@ class JCCProblem:
 
     def cluster_svm(self, cluster: int, membership: ArrayLike) -> SVMProblem:
         """One cluster's sparse SVM; `membership` is each positive's share in it, from 0 to 1."""
-        cost = np.full(self.signs.size, self.negative_weight)
-        cost[: self.n_positives] = np.multiply(membership, self.positive_weight)
+        cost = self.costs.copy()
+        cost[: self.n_positives] = np.multiply(membership, self.positive_costs)
         return SVMProblem(self.rows, self.signs, cost, l1_budget=self.budgets[cluster])
 
     def checked_labels(self, labels: ArrayLike) -> Ints:
@@ -258,23 +272,14 @@ class JCCProblem:
         scores = self.rows @ coef.T + intercept
         return Terms(
             margin=0.5 * float(np.square(coef).sum()),
-            positive_loss=self.positive_weight * float(np.maximum(0.0, 1.0 - own_scores(scores, labels)).sum()),
-            negative_loss=self.negative_weight * float(np.maximum(0.0, 1.0 + scores[self.n_positives :]).sum()),
+            positive_loss=float(self.positive_costs @ np.maximum(0.0, 1.0 - own_scores(scores, labels))),
+            negative_loss=float((self.negative_costs @ np.maximum(0.0, 1.0 + scores[self.n_positives :])).sum()),
             cohesion=self.cohesion_term(labels),
         )
 
     @cached_property
     def _centred_positives(self) -> tuple[Matrix, Floats]:
-        """The positives and their squared lengths; centred, so that distances keep their digits."""
-        points = self.positives
-        if checks.is_sparse(points):
-            # Only a column without zeros can lie far from the origin, and centring it keeps the rows sparse.
-            points = points.copy()
-            is_full = np.bincount(points.indices, minlength=self.n_features) == self.n_positives
-            points.data -= (points.mean(axis=0) * is_full)[points.indices]
-        else:
-            points = points - points.mean(axis=0)
-        return points, (points * points).sum(axis=1)
+        return _centred(self.positives)
 
     def attachments(self, labels: Ints) -> Floats:
         """What each positive (row) pays in cohesion for being with the other members of each cluster."""
@@ -288,7 +293,38 @@ class JCCProblem:
     def cohesion_term(self, labels: Ints) -> float:
         if not self.cohesion:
             return 0.0
-        return 0.5 * float(own_scores(self.attachments(labels), labels).sum())
+        pairs = 0.0
+        for cluster in np.unique(labels):
+            # Each about its own centre, so that a tight cluster far from the others keeps its digits.
+            points, lengths = _centred(self.positives[np.flatnonzero(labels == cluster)])
+            pairs += 2 * (lengths.size * lengths.sum() - np.square(points.sum(axis=0)).sum())
+        return self.cohesion * max(0.0, float(pairs))
+
+
+def _centred(points: Matrix) -> tuple[Matrix, Floats]:
+    """The points and their squared lengths; centred, so that distances keep their digits."""
+    if checks.is_sparse(points):
+        # Only a column without zeros can lie far from the origin, and centring it keeps the rows sparse.
+        points = points.copy()
+        is_full = np.bincount(points.indices, minlength=points.shape[1]) == points.shape[0]
+        points.data -= (points.mean(axis=0) * is_full)[points.indices]
+    else:
+        points = points - points.mean(axis=0)
+    return points, (points * points).sum(axis=1)
+
+
+def _setting_text(value: Any) -> str:
+    return value if isinstance(value, str) else "/".join(f"{number:g}" for number in np.ravel(value))
+
+
+def _checked_weight(kind: str, weight: Any, n_rows: int) -> float | Floats:
+    name = f"{kind}_weight"
+    if isinstance(weight, str) or not np.iterable(weight):
+        return checks.number(name, weight, positive=True)
+    weights = checks.row_weights(name, weight, n_rows, kind)
+    if not weights.all():
+        raise InputError(f"{name} is 0 for {kind} {weights.argmin()}; leave that row out instead.")
+    return weights
 
 
 def _checked_budget(budget: Any, n_clusters: int) -> float | tuple[float, ...]:

@@ -176,11 +176,17 @@ def _hard_positives(problem: JCCProblem, count: int) -> list[int]:
     return np.argsort(alignments, kind="stable")[:count].tolist()
 
 
+def _weighted_sum(slacks: pyo.Var, costs: Floats) -> Any:
+    """A row has one slack, or one in each cluster."""
+    slack_costs = np.repeat(costs, len(slacks) // costs.size).tolist()
+    return pyo.quicksum(cost * slack for cost, slack in zip(slack_costs, slacks.values(), strict=True))
+
+
 def objective_expression(model: pyo.ConcreteModel, problem: JCCProblem, formulation: str) -> Any:
     expression = (
         0.5 * pyo.quicksum(coef**2 for coef in model.coef.values())
-        + problem.positive_weight * pyo.quicksum(model.positive_slack.values())
-        + problem.negative_weight * pyo.quicksum(model.negative_slack.values())
+        + _weighted_sum(model.positive_slack, problem.positive_costs)
+        + _weighted_sum(model.negative_slack, problem.negative_costs)
     )
     if not problem.cohesion:
         return expression

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jccopt.core import checks
 from jccopt.core.errors import InputError, unknown
 from jccopt.core.files import reading
@@ -56,7 +58,9 @@ def load_instance(source: str | Path) -> JCCProblem:
 
 
 def instance_json(problem: JCCProblem) -> str:
-    content: dict[str, Any] = {"format": FORMAT} | {name: getattr(problem, name) for name in SETTINGS}
+    content: dict[str, Any] = {"format": FORMAT} | {
+        name: np.asarray(getattr(problem, name)).tolist() for name in SETTINGS
+    }
     content |= {name: getattr(problem, name) for name in OPTIONAL if getattr(problem, name)}
     content |= {name: checks.dense(getattr(problem, name)).tolist() for name in ("positives", "negatives")}
     return json.dumps(content, separators=(",", ":")) + "\n"

@@ -53,7 +53,7 @@ class ResultFile(BaseModel):
     n_positives: PositiveInt
     n_negatives: PositiveInt
     n_features: PositiveInt
-    settings: dict[str, int | float | tuple[float, ...]]
+    settings: dict[str, int | float | tuple[float, ...] | Literal["per row"]]
     routing_features: list[int] | None
     preprocessing: StoredPreprocessing | None
     warnings: list[str] = []  # of the command whose --json this is

@@ -38,7 +38,7 @@ def reassign(problem: JCCProblem, clustering: Clustering) -> Ints:
     losses = np.maximum(0.0, 1.0 - clustering.scores)
 
     def total(labels: Ints) -> float:
-        return problem.positive_weight * own_scores(losses, labels).sum() + problem.cohesion_term(labels)
+        return problem.positive_costs @ own_scores(losses, labels) + problem.cohesion_term(labels)
 
     before = total(clustering.labels)
     regrets = _regrets(problem, clustering)
@@ -58,7 +58,7 @@ def _regrets(problem: JCCProblem, clustering: Clustering) -> Floats:
     scores = clustering.scores
     # Of the clusters that fit a positive, the one that scores it highest is the cheapest.
     losses = np.maximum(0.0, 1.0 - scores) - TIE_BREAK * scores
-    costs = problem.positive_weight * losses + problem.attachments(clustering.labels)
+    costs = problem.positive_costs[:, None] * losses + problem.attachments(clustering.labels)
     regrets = costs - own_scores(costs, clustering.labels)[:, None]
     regrets[np.arange(problem.n_positives), clustering.labels] = np.inf
     return regrets
@@ -67,7 +67,7 @@ def _regrets(problem: JCCProblem, clustering: Clustering) -> Floats:
 def _move_one(fitter: ClusterFitter, current: Clustering, generator: Generator) -> Clustering:
     """Move one positive, most likely one that has a large multiplier and nearly fits elsewhere."""
     problem = fitter.problem
-    regrets = np.maximum(0.0, _regrets(problem, current)) / problem.positive_weight
+    regrets = np.maximum(0.0, _regrets(problem, current)) / problem.positive_costs[:, None]
     multipliers = sum(fit.multipliers[: problem.n_positives] for fit in current.fits) + TIE_BREAK
     odds = multipliers / (NEAR_MISS + regrets.min(axis=1)) ** 2
     mover = generator.choice(problem.n_positives, p=odds / odds.sum())

@@ -40,7 +40,7 @@ def recluster(problem: JCCProblem, fitted: Clustering, routing_features: Ints) -
 
 def _check_descent(problem: JCCProblem, previous: Clustering, current: Clustering) -> None:
     """Theorem 4.3. The new fits may be off by their proved gaps, and each moved positive by a tie."""
-    moved = np.count_nonzero(previous.labels != current.labels)
-    allowance = sum(fit.objective - fit.lower_bound for fit in current.fits) + moved * TIE * problem.positive_weight
+    moved_cost = problem.positive_costs @ (previous.labels != current.labels)
+    allowance = sum(fit.objective - fit.lower_bound for fit in current.fits) + TIE * moved_cost
     if current.loss > previous.loss * (1 + TIE) + allowance:
         raise SolverError(f"ACC's objective rose from {previous.loss:.9g} to {current.loss:.9g}; try another solver.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from jccopt.core.checks import Ints, Matrix
+from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.cohesion import least_cohesion
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.optimize.blocks.block import Block, solve_blocks
@@ -43,8 +43,8 @@ class BlockBound:
         self._generator = generator
         self.lower_bound = self._cohesion_bound = least_cohesion(problem)
 
-        self._positives, self._positive_counts = _distinct(problem.positives, generator)
-        negatives, self._negative_counts = _distinct(problem.negatives, generator)
+        self._positives, self._positive_costs = _distinct(problem.positives, problem.positive_costs, generator)
+        negatives, self._negative_costs = _distinct(problem.negatives, problem.negative_costs, generator)
         self._negatives = problem.n_positives + negatives
         self._shares = Shares(problem.rows, self._positives, self._negatives, generator)
 
@@ -93,8 +93,8 @@ class BlockBound:
             self._by_block(self._block_of), self._by_block(blocks_of_pairs), self._classifiers, strict=True
         ):
             negatives = negatives_of_pairs[own_pairs]
-            positive_cost = self._problem.positive_weight * self._positive_counts[positives]
-            negative_cost = self._problem.negative_weight * self._negative_counts[negatives] * shares[own_pairs]
+            positive_cost = self._positive_costs[positives]
+            negative_cost = self._negative_costs[negatives] * shares[own_pairs]
             members = np.append(self._positives[positives], self._negatives[negatives])
             cost = self._n_blocks * np.append(positive_cost, negative_cost)
             blocks.append(Block(members, positives.size, cost, self._problem.constraints, *classifiers))
@@ -144,8 +144,8 @@ class BlockBound:
         self._shares.lengthen_steps()
 
 
-def _distinct(rows: Matrix, generator: Generator) -> tuple[Ints, Ints]:
-    """The positions of the rows without their repeats, and how often each stands."""
+def _distinct(rows: Matrix, costs: Floats, generator: Generator) -> tuple[Ints, np.ndarray]:
+    """The positions of the rows without their repeats, and the cost of each with its repeats."""
     projections = rows @ generator.normal(size=rows.shape[1])
     _, firsts, groups = np.unique(projections, return_index=True, return_inverse=True)
     originals = firsts[groups]
@@ -153,4 +153,5 @@ def _distinct(rows: Matrix, generator: Generator) -> tuple[Ints, Ints]:
     suspects = np.flatnonzero(originals != np.arange(originals.size))
     different = suspects[(rows[suspects] != rows[originals[suspects]]).sum(axis=1) > 0]
     originals[different] = different
-    return np.unique(originals, return_counts=True)
+    positions, merged = np.unique(originals, return_inverse=True)
+    return positions, np.bincount(merged, costs)
