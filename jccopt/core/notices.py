@@ -8,12 +8,12 @@ from contextvars import ContextVar
 _collections: ContextVar[tuple[list[str], ...]] = ContextVar("collections", default=())
 
 
-def warn(sentence: str, cells: str = "") -> None:
-    """`sentence` may be passed on, so it holds no cell of a table. `cells` may, and only the log gets them."""
+def warn(sentence: str, in_full: str | None = None) -> None:
+    """`sentence` may be passed on, so it tells nothing of a few patients. The log gets `in_full`, which may."""
     for collection in _collections.get():
         if sentence not in collection:
             collection.append(sentence)
-    logging.getLogger("jccopt").warning(f"{sentence} {cells}".strip())
+    logging.getLogger("jccopt").warning(in_full or sentence)
 
 
 @contextmanager

@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from jccopt.core.errors import InputError, alternatives
 MISSING_MARKERS = frozenset(("", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "."))
 MOST_NUMERIC_CODES = 20  # a judgement: with more distinct numbers, a column holds measurements
 LARGEST_EXACT = 2**53  # from here on, floats skip whole numbers
+_DOTTED = re.compile(r"\d+\.\d+")
 
 
 def fold(text: object) -> str:
@@ -51,6 +53,22 @@ def find_columns(wanted: Iterable[str], names: Sequence[str], lacking: str = "Un
     return found
 
 
+def present_columns(wanted: Iterable[str], names: Sequence[str], needed: Collection[str] = ()) -> dict[str, str]:
+    """The table's spelling of each of a model's columns that it has. It must have the `needed` ones."""
+    exact = set(names)
+    wanted = list(wanted)
+    if not exact.issuperset(wanted):
+        folded = set(map(fold, names))
+        wanted = [name for name in wanted if name in needed or fold(name) in folded]
+    return dict(zip(wanted, find_columns(wanted, names, "The table lacks the model's column"), strict=True))
+
+
+def named_columns(wanted: str | Iterable[str], names: Sequence[str]) -> set[str]:
+    """`find_columns` for a setting that takes one name or several."""
+    return set(find_columns([wanted] if isinstance(wanted, str) else wanted, names))
+
+
+@lru_cache(4096, typed=True)  # the same few values come up in column after column
 def category_key(value: Any) -> str:
     """One spelling for 1, 1.0, "1" and True, and one for "Male" and " male"."""
     text = fold(value)
@@ -67,7 +85,32 @@ def category_key(value: Any) -> str:
     return str(int(number)) if number.is_integer() else repr(number)
 
 
-def default_positive(classes: Sequence[Any], counts: Sequence[int]) -> int:
+def category_keys(values: Iterable[Any]) -> list[str]:
+    """The key of each of a column's values. Dotted codes, such as 250.1 and 250.10, keep their spelling."""
+    values = list(values)
+    keys = [category_key(value) for value in values]
+    if not any(map(_DOTTED.fullmatch, keys)):
+        return keys
+    return [spelling_key(value) for value in values]
+
+
+def spelling_key(value: Any) -> str:
+    """Like `category_key`, but a number that is given as text keeps its zeros."""
+    return fold(value) if isinstance(value, str) else category_key(value)
+
+
+def find_categories(values: Iterable[Any], categories: Sequence[str], by_number: bool = True) -> list[int | None]:
+    """Each value's position among `categories`: as it is spelt, or else as the one category with its number."""
+    by_spelling = {spelling_key(category): position for position, category in enumerate(categories)}
+    by_key: dict[str, int | None] = {}
+    if by_number:
+        for position, category in enumerate(categories):
+            key = category_key(category)
+            by_key[key] = None if key in by_key else position
+    return [by_spelling.get(spelling_key(value), by_key.get(category_key(value))) for value in values]
+
+
+def default_positive(classes: Sequence[Any], counts: Sequence[float]) -> int:
     """The position of 1 or True among the classes, else of the rarer one; of the first if they are as common."""
     keys = [category_key(label) for label in classes]
     return keys.index("1") if "1" in keys else int(np.argmin(counts))
