@@ -1,0 +1,1 @@
+"""Who the patient of each row is, and which columns only name them."""
