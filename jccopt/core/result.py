@@ -147,7 +147,7 @@ class Result:
         if self.solution is None:
             raise InputError(f"This result has no solution to predict with: its status is {self.status}.")
         _, coef, intercept = self.solution
-        features = self._features(rows)
+        features = self._features(rows, used=np.count_nonzero(coef, axis=0) > 0)
         candidates = np.flatnonzero(routing.routable(coef, intercept))
         if not candidates.size:
             prior = np.log(self.outline.n_positives / self.outline.n_negatives)
@@ -156,10 +156,10 @@ class Result:
         clusters = candidates[routing.route(features, weights)]
         return clusters, routing.own_scores(features @ coef.T + intercept, clusters)
 
-    def _features(self, rows: Any) -> Matrix:
+    def _features(self, rows: Any, used: np.ndarray) -> Matrix:
         outline = self.outline
-        if outline.preprocessing is not None and hasattr(rows, "columns"):
-            return outline.preprocessing.features(rows)
+        if outline.preprocessing is not None and (hasattr(rows, "columns") or hasattr(rows, "keys")):
+            return outline.preprocessing.features(rows, used)
         if outline.feature_names and set(outline.feature_names) <= set(getattr(rows, "columns", ())):
             rows = rows[list(outline.feature_names)]
         features = checks.matrix("samples", rows, outline.feature_names)

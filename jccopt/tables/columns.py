@@ -1,7 +1,5 @@
-"""What preprocessing learns about one column, and how it encodes it."""
+"""What preprocessing knows about one column, and how it encodes it."""
 
-import re
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -10,18 +8,11 @@ import pandas as pd
 
 from jccopt.core.checks import LARGEST_VALUE, Floats, Ints
 from jccopt.core.errors import InputError, require
-from jccopt.tables.identifiers import are_whole, is_identifier, words_of
-from jccopt.tables.labels import are_stray_words, category_key, is_missing_marker
+from jccopt.tables.cells import MISSING, as_numbers, spellings_of
+from jccopt.tables.labels import category_key, find_categories
+from jccopt.tables.ranges import Range
 
-# These limits are judgements. They trade detail against the number of features and the privacy of rare values.
-MOST_CATEGORIES = 50
-COMMON_ROWS = 5  # that make a category common, in a table of 50 to 5,000 rows
-DATE_TRIAL_ROWS = 20  # a column holds dates if this many of its first values do
-
-IDENTIFIER = "it looks like an identifier"
-MISSING = "(missing)"
 OTHER = "(other)"
-_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 
 
 class CategoryCodes(NamedTuple):
@@ -35,10 +26,17 @@ class NumberColumn:
 
     name: str
     median: float
-    n_missing: int
+    n_missing: int  # patients; 1 stands for any number under five
     varies: bool  # if not, only its being missing tells anything
     marks_missing: bool
+    # Files of format 1 have none of these, and a column of very few patients has no ranges.
+    usual: Range | None = None  # of nearly all patients
+    limits: Range | None = None  # a value beyond one is taken as that limit
+    gap_codes: tuple[float, ...] = ()  # such as 9999
     kind: Literal["number"] = "number"
+
+    def __post_init__(self) -> None:
+        require(all(ends is None or ends.low <= ends.high for ends in (self.usual, self.limits)), "ranges")
 
     @property
     def features(self) -> list[str]:
@@ -48,23 +46,32 @@ class NumberColumn:
         return names
 
     def values(self, column: pd.Series) -> Floats:
-        values = _as_numbers(column)
+        """Not yet limited."""
+        values = as_numbers(column)
         if values is None:
             raise InputError(f"Column {self.name!r} held numbers in training, but here it holds text.")
-        is_bad = np.abs(values) > LARGEST_VALUE
+        if self.gap_codes:
+            values = np.where(np.isin(values, self.gap_codes), np.nan, values)
+        is_bad = np.abs(self.limited(values)) > LARGEST_VALUE
         if is_bad.any():
             raise InputError(
-                f"Column {self.name!r} holds {values[is_bad][0]} in data row {is_bad.argmax() + 1}; "
-                f"numbers must lie within ±{LARGEST_VALUE:g}."
+                f"Column {self.name!r} holds a number past ±{LARGEST_VALUE:g} in data row {is_bad.argmax() + 1}."
             )
         return values
+
+    def limited(self, values: Floats) -> Floats:
+        return values if self.limits is None else np.clip(values, *self.limits)
+
+    def is_wild(self, values: Floats) -> np.ndarray:
+        """Which values lie so far from those of training that they are probably slips."""
+        return np.zeros(values.size, bool) if self.limits is None else self.limits.widened(1).excludes(values)
 
     def encode(self, values: Floats, out: Floats) -> None:
         is_missing = np.isnan(values)
         if self.marks_missing:
             out[:, -1] = is_missing
         if self.varies:
-            out[:, 0] = np.where(is_missing, self.median, values)
+            out[:, 0] = np.where(is_missing, self.median, self.limited(values))
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,7 @@ class CategoryColumn:
     categories: list[str]  # the commonest first; MISSING and OTHER are among them if they are common
     shares: list[float]
     n_pooled: int
+    is_spelt_exactly: bool = False  # training had two codes with one number, such as 250.1 and 250.10
     kind: Literal["category"] = "category"
 
     def __post_init__(self) -> None:
@@ -89,17 +97,15 @@ class CategoryColumn:
         return [f"{self.name} = {category}" for category in self.categories[self._n_implied :]]
 
     def values(self, column: pd.Series) -> CategoryCodes:
-        codes, spellings = _spellings(column)
-        position_of = {category_key(category): position for position, category in enumerate(self.categories)}
-        keys = []
-        for spelling in spellings:
-            key = category_key(spelling)
-            if key not in position_of:  # training may have read the code 008 as a number
-                key = category_key(key.lstrip("0") or key)
-            keys.append(key)
-        is_unnamed = np.array([key not in position_of and key != MISSING for key in keys])
-        other = position_of.get(OTHER, -1)
-        positions = np.array([position_of.get(key, other) for key in keys])
+        codes, spellings = spellings_of(column)
+        found = find_categories(spellings, self.categories, by_number=not self.is_spelt_exactly)
+        if not self.is_spelt_exactly:  # training may have read the code 008 as a number
+            unpadded = [category_key(spelling).lstrip("0") or spelling for spelling in spellings]
+            retried = find_categories(unpadded, self.categories)
+            found = [second if first is None else first for first, second in zip(found, retried, strict=True)]
+        is_unnamed = np.array([position is None for position in found]) & [text != MISSING for text in spellings]
+        other = self.categories.index(OTHER) if OTHER in self.categories else -1
+        positions = np.array([other if position is None else position for position in found])
         return CategoryCodes(positions[codes], int(is_unnamed[codes].sum()))
 
     def encode(self, positions: Ints, out: Floats) -> None:
@@ -117,110 +123,3 @@ class DroppedColumn:
 
 
 Column: TypeAlias = NumberColumn | CategoryColumn | DroppedColumn
-
-
-def learn_column(name: str, column: pd.Series, is_kept: bool, patients: pd.Series | None) -> Column:
-    """`is_kept` is the user's word that the column is what it seems, and no identifier or code."""
-    least = _rows_to_be_common(len(column))
-    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
-    values = None if is_declared or column.dtype.kind in "mM" else _as_numbers(column)
-    if values is None and _holds_dates(column):
-        return DroppedColumn(name, "it holds dates or durations; give them as numbers, such as days")
-    if values is None and not is_declared:
-        _refuse_stray_text(name, column)
-    if not is_kept and is_identifier(name, column, values):
-        return DroppedColumn(name, IDENTIFIER)
-    is_named_code = not is_kept and {"id", "code"} & set(words_of(name).split())
-    if values is None or (is_named_code and are_whole(values[~np.isnan(values)])):
-        return _learn_categories(name, column, least, patients)
-    return _learn_numbers(name, values, least)
-
-
-def _rows_to_be_common(n_rows: int) -> int:
-    """A thousandth of a large table, and a tenth of a tiny one, but never a single row."""
-    return min(max(COMMON_ROWS, n_rows // 1000), max(2, n_rows // 10))
-
-
-def _learn_numbers(name: str, values: Floats, least: int) -> Column:
-    present = values[~np.isnan(values)]
-    n_missing = values.size - present.size
-    varies = bool(present.size and present.min() < present.max())
-    marks_missing = min(n_missing, present.size) >= least
-    if not (varies or marks_missing):
-        return DroppedColumn(name, "it is constant" if present.size else "it is empty")
-    return NumberColumn(name, float(np.median(present)), n_missing, varies, marks_missing)
-
-
-def _learn_categories(name: str, column: pd.Series, least: int, patients: pd.Series | None) -> Column:
-    counts = _category_counts(column, patients)
-    ranked = sorted(counts, key=lambda category: (-counts[category], category_key(category)))
-    sizes = {
-        category: counts[category]
-        for category in ranked[:MOST_CATEGORIES]
-        if counts[category] >= least and category_key(category) != OTHER
-    }
-    if not sizes:
-        return DroppedColumn(name, "no value is common, as in free text")
-    n_pooled = len(counts) - len(sizes)
-    pooled_size = counts.total() - sum(sizes.values())
-    if pooled_size >= least:
-        sizes[OTHER] = pooled_size
-    if len(sizes) < 2:
-        return DroppedColumn(name, "it is (nearly) constant")
-    total = sum(sizes.values())
-    return CategoryColumn(name, list(sizes), [size / total for size in sizes.values()], n_pooled)
-
-
-def _category_counts(column: pd.Series, patients: pd.Series | None) -> Counter[str]:
-    """The size of each category, under its commonest spelling."""
-    codes, spellings = _spellings(column)
-    if patients is not None:  # a name is not made common by its bearer's many visits
-        codes = pd.DataFrame({"patient": patients, "code": codes}).drop_duplicates()["code"].to_numpy()
-    uses = np.bincount(codes, minlength=len(spellings)).tolist()
-    commonest_spelling: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for code in sorted(range(len(spellings)), key=lambda code: (-uses[code], spellings[code])):
-        if uses[code]:
-            category = commonest_spelling.setdefault(category_key(spellings[code]), spellings[code])
-            counts[category] += uses[code]
-    return counts
-
-
-def _spellings(column: pd.Series) -> tuple[Ints, list[str]]:
-    """Codes into a list of texts, whose last one stands for a missing value."""
-    codes, values = pd.factorize(column)
-    texts = [value.strip() if isinstance(value, str) else category_key(value) for value in values]
-    spellings = [MISSING if is_missing_marker(text) else text for text in texts] + [MISSING]
-    return codes % len(spellings), spellings  # pandas codes a gap as −1
-
-
-def _as_numbers(column: pd.Series) -> Floats | None:
-    """Floats with NaN for gaps, or None if the column holds other text."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(float, na_value=np.nan)
-    codes, spellings = _spellings(column)
-    try:
-        return np.array([np.nan if text == MISSING else float(category_key(text)) for text in spellings])[codes]
-    except ValueError:
-        return None
-
-
-def _refuse_stray_text(name: str, column: pd.Series) -> None:
-    """A few words among measurements would turn them all into categories."""
-    _, all_spellings = _spellings(column)
-    spellings = set(all_spellings) - {MISSING}
-    words = sorted(text for text in spellings if not re.fullmatch(r"[+-]?[\d.]+", text))
-    if are_stray_words(words, len(spellings) - len(words)):
-        raise InputError(
-            f"Column {name!r} holds numbers, but also {words[0]!r}. "
-            f"Correct that, or give a column of codes the dtype category."
-        )
-
-
-def _holds_dates(column: pd.Series) -> bool:
-    if pd.api.types.is_numeric_dtype(column):
-        return False
-    if column.dtype.kind in "mM":
-        return True
-    first_values = column.dropna()[:DATE_TRIAL_ROWS]
-    return len(first_values) > 0 and all(_DATE.match(str(value)) for value in first_values)

@@ -1,41 +1,26 @@
 """From a raw table to features, with what was learnt from the training rows."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from jccopt.core import checks
 from jccopt.core.errors import InputError
+from jccopt.core.privacy import shown_count
 from jccopt.core.text import listed
-from jccopt.tables.columns import IDENTIFIER, MISSING, CategoryColumn, Column, DroppedColumn, NumberColumn, learn_column
-from jccopt.tables.identifiers import repeating_patients
-from jccopt.tables.labels import find_columns
+from jccopt.tables.cells import MISSING
+from jccopt.tables.columns import CategoryColumn, Column, DroppedColumn, NumberColumn
+from jccopt.tables.labels import present_columns
 from jccopt.tables.sources import FeatureSources
+from jccopt.tables.surprises import MOST_SHOWN, check_units, warn_if_one_sided, warn_of_rows, warn_of_wild
 
 OUTPUTS = ("numbers", "columns", "filled columns")
 MOST_CELLS = 1_000_000_000  # 8 GB of floats
-# A judgement of how many columns a message can name. Those left out matter most, so more of them are shown.
-MOST_SHOWN = 12
-MOST_DROPPED_SHOWN = 50
-_is_quiet = ContextVar("is_quiet", default=False)
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Do not report unseen categories, which every fold of a cross-validation has."""
-    token = _is_quiet.set(True)
-    try:
-        yield
-    finally:
-        _is_quiet.reset(token)
+SHIFT_REMEDY = "Convert it, or pass --allow-shift (allow_shift=True) to go on."
+MOST_DROPPED_SHOWN = 50  # a judgement: columns that are left out matter most, so a message names more of them
 
 
 class ColumnValues(NamedTuple):
@@ -58,7 +43,8 @@ class ColumnValues(NamedTuple):
 
     def with_gaps(self) -> np.ndarray | pd.Categorical:
         if isinstance(self.column, NumberColumn):
-            return self.values
+            # Where only the gaps tell anything, the few patients who differ must not show.
+            return self.column.limited(self.values) if self.column.varies else self.values * 0 + self.column.median
         categories = pd.Categorical.from_codes(self.values, pd.Index(self.column.categories, object))
         return categories.remove_categories(MISSING) if MISSING in self.column.categories else categories
 
@@ -69,7 +55,7 @@ class ColumnValues(NamedTuple):
         is_missing = np.isnan(self.values)
         if not self.column.varies:
             return is_missing
-        return np.where(is_missing, self.column.median, self.values) if is_missing.any() else self.values
+        return np.where(is_missing, self.column.median, self.column.limited(self.values))
 
 
 @dataclass(frozen=True)
@@ -79,38 +65,27 @@ class TableEncoding:
     columns: list[Column]
     output: str = "numbers"
 
-    @classmethod
-    def learn(cls, table: pd.DataFrame, output: str = "numbers", keep: Sequence[str] = ()) -> Self:
-        checks.choice("output", output, OUTPUTS)
-        names = list(table.columns)
-        kept = set(find_columns([keep] if isinstance(keep, str) else keep, names))
-        patients = repeating_patients(table)
-        encoding = cls([learn_column(name, table[name], name in kept, patients) for name in names], output)
-        if not encoding.used_columns:
-            raise InputError("No column is left to learn from. " + " ".join(encoding.report()))
-        return encoding
-
-    def encode(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The features of new rows. What training had not seen is counted aloud."""
-        parts = [ColumnValues.read(column, table[name]) for column, name in self._found_in(table)]
+    def encode(
+        self, table: pd.DataFrame, needed: Collection[str] | None = None, allow_shift: bool = False
+    ) -> pd.DataFrame:
+        """The features of new rows. Columns that are not `needed` may be absent, and may hold what they like."""
+        found = self._found_in(table, needed)
+        needed = {column.name for column in self.used_columns} if needed is None else needed
+        read = {column.name: _read(column, cells, column.name in needed) for column, cells in found}
+        _tell_surprises([part for part in read.values() if part is not None], needed, allow_shift)
+        gaps = pd.Series(np.nan, table.index)
+        parts = [read.get(column.name) or ColumnValues.read(column, gaps) for column in self.used_columns]
         if self.output == "numbers":
             features = self._numbers(parts, table.index)
         else:
             fills = self.output == "filled columns"
             columns = {part.column.name: part.filled() if fills else part.with_gaps() for part in parts}
             features = pd.DataFrame(columns, index=table.index, copy=False)
-        if not _is_quiet.get():
-            _warn("a category unseen or rare in training", {part.column.name: part.n_unnamed for part in parts})
-            _warn("a gap where training had none", {part.column.name: part.n_new_gaps for part in parts})
         return features
 
     @property
     def used_columns(self) -> list[NumberColumn | CategoryColumn]:
         return [column for column in self.columns if not isinstance(column, DroppedColumn)]
-
-    @property
-    def identifiers(self) -> list[str]:
-        return self._dropped_by_reason().get(IDENTIFIER, [])
 
     @cached_property
     def sources(self) -> FeatureSources:
@@ -128,37 +103,44 @@ class TableEncoding:
                 column_of[feature] = column.name
         return FeatureSources(list(column_of), list(column_of.values()), table_columns)
 
-    def filled(self, X: Any) -> dict[str, np.ndarray]:
-        """For each column of numbers, the rows in which it is missing."""
-        table = as_frame(X)
+    def numbers(self, table: pd.DataFrame, names: Collection[str]) -> dict[NumberColumn, np.ndarray]:
+        """Those of the named columns that hold numbers, with their values as the table has them."""
+        found = self._found_in(table, names)
         return {
-            column.name: np.isnan(column.values(table[name]))
-            for column, name in self._found_in(table)
-            if isinstance(column, NumberColumn)
+            column: column.values(cells)
+            for column, cells in found
+            if isinstance(column, NumberColumn) and column.name in names
         }
+
+    def wild_columns(self, table: pd.DataFrame, names: Collection[str]) -> np.ndarray:
+        """For each row, those of the named columns in which it has a wild value, as one text."""
+        texts = np.full(len(table), "", object)
+        for column, values in self.numbers(table, names).items():
+            for row in np.flatnonzero(column.is_wild(values)):
+                texts[row] = f"{texts[row]}; {column.name}" if texts[row] else column.name
+        return texts
 
     def report(self) -> list[str]:
         """What was done to the training table, in sentences."""
         numbers = [column for column in self.columns if isinstance(column, NumberColumn)]
         categories = [column for column in self.columns if isinstance(column, CategoryColumn)]
         pooled = [f"{column.name} ({column.n_pooled:,})" for column in categories if column.n_pooled]
-        with_gaps = [f"{column.name} ({column.n_missing:,})" for column in numbers if column.n_missing]
+        with_gaps = [f"{column.name} ({shown_count(column.n_missing)})" for column in numbers if column.n_missing]
         gap_step = "Kept gaps as a value in" if self.output == "columns" else "Filled gaps with the median in"
         steps = {
             "Read as categories": [column.name for column in categories],
             "Pooled rare categories in": pooled,
             gap_step: with_gaps,
         }
-        dropped = self._dropped_by_reason()
-        lines = [f"Left out {listed(names, MOST_DROPPED_SHOWN)}: {reason}." for reason, names in dropped.items()]
-        return lines + [f"{step}: {listed(names, MOST_SHOWN)}." for step, names in steps.items() if names]
+        return self.left_out() + [f"{step}: {listed(names, MOST_SHOWN)}." for step, names in steps.items() if names]
 
-    def _dropped_by_reason(self) -> dict[str, list[str]]:
-        dropped: dict[str, list[str]] = {}
+    def left_out(self) -> list[str]:
+        """A sentence for each reason why columns were left out."""
+        by_reason: dict[str, list[str]] = {}
         for column in self.columns:
             if isinstance(column, DroppedColumn):
-                dropped.setdefault(column.reason, []).append(column.name)
-        return dropped
+                by_reason.setdefault(column.reason, []).append(column.name)
+        return [f"Left out {listed(names, MOST_DROPPED_SHOWN)}: {reason}." for reason, names in by_reason.items()]
 
     def _numbers(self, parts: Sequence[ColumnValues], index: pd.Index) -> pd.DataFrame:
         names = self.sources.features
@@ -175,31 +157,30 @@ class TableEncoding:
             start = stop
         return pd.DataFrame(block, index=index, columns=pd.Index(names, object), copy=False)
 
-    def _found_in(self, table: pd.DataFrame) -> list[tuple[NumberColumn | CategoryColumn, str]]:
-        """Each used column, with its name as the table spells it."""
-        columns = self.used_columns
-        wanted = [column.name for column in columns]
-        found = find_columns(wanted, list(table.columns), lacking="The table lacks the model's column")
-        return list(zip(columns, found, strict=True))
+    def _found_in(
+        self, table: pd.DataFrame, needed: Collection[str] | None
+    ) -> list[tuple[NumberColumn | CategoryColumn, pd.Series]]:
+        """The used columns with their cells. Those that are not needed may be absent."""
+        wanted = [column.name for column in self.used_columns]
+        found = present_columns(wanted, list(table), wanted if needed is None else needed)
+        return [(column, table[found[column.name]]) for column in self.used_columns if column.name in found]
 
 
-def _warn(surprise: str, rows_by_column: dict[str, int]) -> None:
-    counts = [f"{n_rows:,} in {name!r}" for name, n_rows in rows_by_column.items() if n_rows]
-    if counts:
-        logging.getLogger("jccopt").warning(f"Rows with {surprise}: {listed(counts, MOST_SHOWN)}.")
+def _read(column: NumberColumn | CategoryColumn, cells: pd.Series, is_needed: bool) -> ColumnValues | None:
+    try:
+        return ColumnValues.read(column, cells)
+    except InputError:
+        if is_needed:
+            raise
+        return None
 
 
-def as_frame(X: Any) -> pd.DataFrame:
-    """A frame whose column names are distinct texts. An array's columns are named 0, 1, 2 and so on."""
-    if checks.is_sparse(X):
-        raise InputError("A pipeline takes a table; give sparse matrices to the estimator itself.")
-    if isinstance(X, str | Path):
-        raise InputError("The table must be a data frame; read a file with read_table.")
-    if np.ndim(X) != 2 and not isinstance(X, dict):
-        raise InputError("The table must have rows and columns; for one patient, pass a table of one row.")
-    table = pd.DataFrame(X).infer_objects().rename(columns=str)
-    if table.columns.has_duplicates:
-        raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}; rename one.")
-    if not len(table):
-        raise InputError("The table has no rows.")
-    return table
+def _tell_surprises(parts: Sequence[ColumnValues], needed: Collection[str], allow_shift: bool) -> None:
+    numbers = [(column, values) for column, values, *_ in parts if column.kind == "number" and column.name in needed]
+    for column, values in numbers:
+        if column.usual is not None:
+            check_units(column.name, column.usual, values, None if allow_shift else SHIFT_REMEDY)
+        warn_if_one_sided(column, values)
+    warn_of_wild({column.name: (values, column.is_wild(values)) for column, values in numbers})
+    warn_of_rows("a category unseen or rare in training", {part.column.name: part.n_unnamed for part in parts})
+    warn_of_rows("a gap where training had none", {part.column.name: part.n_new_gaps for part in parts})

@@ -8,15 +8,20 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from jccopt.tables.encoding import TableEncoding, as_frame, quietly
+from jccopt.core.notices import collecting
+from jccopt.tables.frames import as_frame
+from jccopt.tables.learning import learn_encoding
+from jccopt.tables.patients.finding import find_patients
 from jccopt.tables.sources import FeatureFrame
+from jccopt.tables.surprises import quietly
 
 
 class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn a raw table into features, with everything learnt from the training rows.
 
-    Identifiers, dates and constant columns are left out, and rare categories are pooled. Numeric codes are
-    categories if their dtype says so. This is the first step of every pipeline from `make_model`.
+    Identifiers, dates and constant columns are left out, rare categories are pooled, and each number is held
+    within limits. Numeric codes are categories if their dtype says so. This is the first step of every pipeline
+    from `make_model`.
 
     Parameters
     ----------
@@ -24,12 +29,16 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         With "numbers", gaps get the median and, if they are common, an indicator; categories are one-hot.
         "columns" leaves one feature for each column, with its gaps, and "filled columns" fills those.
     keep : list of str
-        Columns to learn from though they look like identifiers.
+        Columns to learn from though they look like identifiers, or have many values that predict nothing.
+    allow_shift : bool, default False
+        Go on, with a warning, where a column of new rows lies wholly elsewhere than in training.
 
     Attributes
     ----------
     encoding_ : TableEncoding
-        For each column its median, its common categories, or why it was left out. `report()` puts it in words.
+        For each column its median and limits, its common categories, or why it was left out.
+    notes_ : list of str
+        Who was taken for the patient, and the warnings of the fit. `report()` puts both attributes in words.
     feature_names_in_ : ndarray of str
         The training table's columns, also those left out.
     n_features_in_ : int
@@ -39,37 +48,52 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     --------
     >>> import pandas as pd
     >>> from jccopt import TablePreprocessor
-    >>> table = pd.DataFrame({"age": [71, 64, None, 58, 49], "smoker": ["yes", "no", "no", "yes", "no"]})
+    >>> ages = [71, 64, None, 58, 49, 66, 53, 60, 77, 62, 59, 68]
+    >>> table = pd.DataFrame({"age": ages, "smoker": ["yes", "no"] * 6})
     >>> preprocessor = TablePreprocessor().fit(table)
     >>> preprocessor.transform(table[:3])
         age  smoker = yes
     0  71.0           1.0
     1  64.0           0.0
-    2  61.0           0.0
+    2  60.0           1.0
     >>> preprocessor.report()
-    ['Read as categories: smoker.', 'Filled gaps with the median in: age (1).']
+    ['Read as categories: smoker.', 'Filled gaps with the median in: age (under 5).']
     """
 
-    def __init__(self, output: str = "numbers", keep: Sequence[str] = ()) -> None:
+    notes_: Sequence[str] = ()  # a model file holds none
+    needed_columns_: Sequence[str] | None = None  # a fitted pipeline names those that its model uses
+
+    def __init__(self, output: str = "numbers", keep: Sequence[str] = (), allow_shift: bool = False) -> None:
         self.output = output
         self.keep = keep
+        self.allow_shift = allow_shift
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn what each column of the table `X` is. `y` is ignored."""
-        self.fit_transform(X)
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn what each column of the table `X` is.
+
+        `groups` is the patient's column, or each row's patient. The outcome `y` helps to find them without it, and
+        shows which text columns with many values are worth keeping.
+        """
+        table = as_frame(X)
+        patients = find_patients(table, y, groups, self.keep)
+        with collecting() as warnings:
+            self.encoding_ = learn_encoding(table, patients, y, self.output, self.keep)
+        self.notes_ = [patients.found_by, *warnings] if patients.found_by else warnings
+        self.needed_columns_ = None
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
-        """Learn from the table `X`, and give its features. `y` is ignored."""
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> pd.DataFrame:
+        """`fit`, and then the features of the same rows."""
         table = as_frame(X)
-        self.encoding_ = TableEncoding.learn(table, self.output, self.keep)
+        self.fit(table, y, groups)
         with quietly():
             return self.transform(table)
 
     def transform(self, X: Any) -> pd.DataFrame:
-        """The features of new rows. Columns are found by name, and unseen categories and gaps are logged."""
+        """The features of new rows. Columns are found by name, and what training had not seen is logged."""
         check_is_fitted(self)
-        features = FeatureFrame(self.encoding_.encode(as_frame(X)), copy=False)
+        needed = None if self.needed_columns_ is None else set(self.needed_columns_)
+        features = FeatureFrame(self.encoding_.encode(as_frame(X), needed, self.allow_shift), copy=False)
         features.sources = self.encoding_.sources
         return features
 
@@ -93,4 +117,4 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
 
     def report(self) -> list[str]:
         """What was done to the training table, in sentences."""
-        return self.encoding_.report()
+        return [*self.notes_, *self.encoding_.report()]

@@ -13,9 +13,14 @@ from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
 from jccopt.core.problem import MOST_CLUSTERS, JCCProblem
 from jccopt.core.scaling import centre_and_scale
-from jccopt.tables.encoding import TableEncoding, as_frame, quietly
-from jccopt.tables.labels import find_columns
+from jccopt.tables.encoding import TableEncoding
+from jccopt.tables.frames import as_frame
+from jccopt.tables.labels import find_columns, named_columns
+from jccopt.tables.learning import learn_encoding
 from jccopt.tables.origin import TableOrigin
+from jccopt.tables.patients.finding import find_patients
+from jccopt.tables.patients.record import Patients
+from jccopt.tables.surprises import quietly
 from jccopt.tables.target import binary_target
 
 
@@ -29,16 +34,24 @@ class StandardisedFeatures:
     origin: TableOrigin | None = None
 
     @classmethod
-    def learn(cls, table: pd.DataFrame, keep: Sequence[str]) -> tuple[Floats, Self]:
+    def learn(
+        cls, table: pd.DataFrame, is_positive: np.ndarray, patients: Patients, keep: Sequence[str]
+    ) -> tuple[Floats, Self]:
         """The table's own features, and how to make them for others."""
-        encoding = TableEncoding.learn(table, keep=keep)
+        encoding = learn_encoding(table, patients, is_positive, keep=keep, is_for_program=True)
         with quietly():
             encoded = encoding.encode(table).to_numpy()
         centre, scale, _ = centre_and_scale(encoded)
         return (encoded - centre) / scale, cls(encoding, centre, scale)
 
-    def features(self, table: Any) -> Floats:
-        return (self.encoding.encode(as_frame(table)).to_numpy() - self.centre) / self.scale
+    def features(self, table: Any, used: np.ndarray | None = None, allow_shift: bool = False) -> Floats:
+        """`used` marks the features that a solution weighs. The table needs only their columns."""
+        encoded = self.encoding.encode(as_frame(table), self.columns_of(used), allow_shift)
+        return (encoded.to_numpy() - self.centre) / self.scale
+
+    def columns_of(self, used: np.ndarray | None) -> set[str]:
+        columns = np.array(self.encoding.sources.columns, object)
+        return set(columns if used is None else columns[used])
 
 
 @checks.checked_keywords()
@@ -49,6 +62,7 @@ def problem_from_table(
     sample: int | None = None,
     random_state: int | None = 0,
     pos_label: Any = None,
+    groups: str | ArrayLike | None = None,
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
     n_clusters: int = 2,
@@ -75,6 +89,8 @@ def problem_from_table(
         The seed of the sample.
     pos_label : optional
         The positive class, or a list of the positive classes. By default 1 or True, else the rarer class.
+    groups : str or array-like, optional
+        The column that names the patient, or each row's patient. By default it is found as in `make_model`.
     keep : list of str
         Columns to learn from though they look like identifiers.
     categorical : list of str
@@ -99,9 +115,11 @@ def problem_from_table(
     (1, 2, ('age',))
     """
     columns, target = _columns_and_target(as_frame(table), outcome)
-    codes = find_columns([categorical] if isinstance(categorical, str) else categorical, list(columns))
+    codes = named_columns(categorical, list(columns))
+    columns = columns.astype(dict.fromkeys(codes, "category"))
     is_positive, _ = binary_target(target, _positive_classes(pos_label), option="pos_label")
-    rows, preprocessing = StandardisedFeatures.learn(columns.astype(dict.fromkeys(codes, "category")), keep)
+    patients = find_patients(columns, is_positive, groups, keep)
+    rows, preprocessing = StandardisedFeatures.learn(columns, is_positive, patients, keep)
     settings = {
         "n_clusters": n_clusters,
         "l1_budget": l1_budget,
