@@ -14,6 +14,8 @@ from jccopt import __version__
 from jccopt.core import checks
 from jccopt.core.errors import InputError, require
 from jccopt.core.files import reading
+from jccopt.core.notices import warn
+from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.io.files import check_format, is_result, read_json_object, validated, write_text
 from jccopt.models.pipeline import RiskPipeline, make_model
 from jccopt.models.registry import RECIPES, fitted_kinds
@@ -22,7 +24,7 @@ from jccopt.tables.encoding import TableEncoding
 from jccopt.tables.origin import TableOrigin
 from jccopt.tables.stored import STRICT
 
-FORMAT = 1
+FORMAT = 2  # it only adds fields to format 1, and their defaults predict as that format did
 Label = bool | int | float | str
 AnyFitted: Any = Union[*fitted_kinds()]
 
@@ -67,7 +69,8 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
     path : str or Path
         The file to write. Missing folders are made.
     include_training_data : bool, default False
-        Allow a model that predicts from its training rows. Its file is then readable by its owner alone.
+        Allow a model that predicts from its training rows, or that had under five patients in a class. Its file is
+        then readable by its owner alone.
 
     Examples
     --------
@@ -84,6 +87,11 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
     fitted = model.model_
     if fitted is None or type(fitted) is not RECIPES[model.name].fitted:
         raise InputError(f"With these settings {model.name} cannot be saved; compare it with `jccopt evaluate`.")
+    if model.describes_few_patients and not include_training_data:
+        raise InputError(
+            f"A class has under {FEWEST_PATIENTS} patients, so the model describes them and its file would be "
+            "patient data. Pass --include-training-data (include_training_data=True) to write it anyway."
+        )
     classes = model.classes_.tolist()
     content = ModelFile(
         format=FORMAT,
@@ -99,7 +107,7 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
     )
     # Indented, a file of training rows would have a line for each cell.
     text = content.model_dump_json(indent=None if fitted.holds_rows else 2)
-    write_text(path, text + "\n", private=fitted.is_private)
+    write_text(path, text + "\n", private=fitted.is_private or model.describes_few_patients)
 
 
 def _changed_settings(classifier: BaseEstimator, default: BaseEstimator) -> dict[str, Any]:
@@ -145,17 +153,20 @@ def load_model(path: str | Path) -> RiskPipeline:
             raise InputError("This is the result of a solve, not a model file; `jccopt fit` writes one.")
         if not {"model", "fitted"} & content.keys():
             raise InputError("This is not a model file; `jccopt fit` writes one.")
-        check_format(content, FORMAT)
+        check_format(content, 1 if content.get("format") in (1, "1") else FORMAT)
         try:
-            return _pipeline(validated(ModelFile, content))
+            model = _pipeline(validated(ModelFile, content))
         except InputError as error:
             raise InputError(f"The model file is damaged. {error}") from None
+    if content["format"] == 1:
+        warn("This model file has format 1, so wild values and other units go unnoticed. Fit the model again.")
+    return model
 
 
 def _pipeline(content: ModelFile) -> RiskPipeline:
     model = make_model(content.model)
     classifier = model.classifier
-    known_settings = content.settings.keys() & classifier.get_params()
+    known_settings = content.settings.keys() & classifier.get_params().keys() - {"pos_label"}
     classifier.set_params(**{name: content.settings[name] for name in known_settings})
     model.preprocessor.encoding_ = TableEncoding(content.columns, model.preprocessor.output)
     features = model.encoding_.sources.features
@@ -169,6 +180,8 @@ def _pipeline(content: ModelFile) -> RiskPipeline:
 
     model.pos_label_ = classes[content.classes.index(content.pos_label)]
     classifier.restore(content.fitted, classes, model.pos_label_, features)
+    model.pos_label = content.pos_label
+    model.ask_only_for_used_columns()
     model.origin_ = content.origin
     model.threshold_ = content.threshold
     model.threshold = content.threshold if 0 < content.threshold < 1 else None

@@ -1,7 +1,7 @@
 """The fitted record of a classifier that is only compared with."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn, Protocol
+from typing import Any, ClassVar, NoReturn, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ class RowTransform(Protocol):
 @dataclass(frozen=True)
 class BlackBox(CalibratedModel):
     """Any fitted scikit-learn classifier, behind the transform of its `inputs`."""
+
+    remembers_rows: ClassVar[bool] = True
 
     inputs: RowTransform
     classifier: Any

@@ -59,6 +59,7 @@ class FittedModel(ABC):
 class CalibratedModel(FittedModel):
     """A two-class model that gives each row a score, which rises with the risk."""
 
+    remembers_rows: ClassVar[bool] = False  # whether it scores its training rows unlike any others
     calibration: Calibration
 
     @abstractmethod

@@ -14,8 +14,6 @@ from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.errors import InputError, unknown
 from jccopt.models.levels import Cells, Columns, is_numeric
 from jccopt.tables.labels import category_key, default_positive
-from jccopt.tables.sources import sources_of
-from jccopt.validation.sample import TrainingSample
 
 # A large table is copied in blocks that fit a processor's cache: 200,000 floats are 1.6 MB.
 CELLS_PER_BLOCK = 200_000
@@ -54,41 +52,14 @@ def encode_classes(y: Any, n_rows: int, is_binary: bool) -> tuple[np.ndarray, In
     return classes, codes
 
 
-def positive_position(classes: np.ndarray, codes: Ints, pos_label: Any) -> int:
+def positive_position(classes: np.ndarray, codes: Ints, pos_label: Any, weights: Floats | None = None) -> int:
     """Which of `classes` is the positive one: that named, else 1 or True, else the rarer."""
     if pos_label is None:
-        return default_positive(classes.tolist(), np.bincount(codes).tolist())
+        return default_positive(classes.tolist(), np.bincount(codes, weights).tolist())
     keys = [category_key(label) for label in classes]
     if category_key(pos_label) not in keys:
         raise unknown("pos_label", pos_label, classes)
     return keys.index(category_key(pos_label))
-
-
-def training_sample(
-    estimator: BaseEstimator, X: Any, rows: Any, y: Any, *, pos_label: Any = None, sample_weight: Any = None
-) -> tuple[np.ndarray, TrainingSample]:
-    """The classes and the sample. `rows` are what `numeric_rows` or `mixed_columns` made of `X`."""
-    n_rows = rows.shape[0] if isinstance(rows, np.ndarray) or checks.is_sparse(rows) else rows.n_rows
-    is_binary = not estimator.__sklearn_tags__().classifier_tags.multi_class
-    classes, outcome = encode_classes(y, n_rows, is_binary)
-    weights = np.ones(n_rows) if sample_weight is None else _checked_weights(sample_weight, outcome)
-    return classes, TrainingSample(
-        rows,
-        outcome,
-        positive_position(classes, outcome, pos_label),
-        weights,
-        patients=np.arange(n_rows),
-        sources=sources_of(X, feature_names(estimator)),
-    )
-
-
-def _checked_weights(sample_weight: Any, outcome: Ints) -> Floats:
-    weights = np.asarray(sample_weight, dtype=float)
-    if weights.shape != outcome.shape or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("sample_weight must hold one number of at least 0 for each row.")
-    if not np.bincount(outcome, weights).all():
-        raise InputError("sample_weight is zero for all rows of one class; both classes need some weight.")
-    return weights
 
 
 def numeric_rows(estimator: BaseEstimator, X: Any, *, reset: bool, sparse: bool = False) -> Matrix:

@@ -2,26 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_FLOOR, Decimal
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import Literal, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
 
-from jccopt.core.checks import Floats
+from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError, require
-from jccopt.tables.labels import category_key
+from jccopt.core.privacy import roundest
+from jccopt.tables.labels import category_key, category_keys, find_categories
 
 UNSEEN = -1  # the level of a value that no training row had
 # The two limits are judgements: beyond them, a level holds too few rows of most tables to tell anything.
 MOST_VALUES = 1000  # of a column of categories
 MOST_LEVELS = 100  # into which a user may have a measurement cut
 GLANCE_ROWS = 200  # usually enough to show that a column has too many values, without reading all of it
-COARSEST_PLACE = 3  # a cut is rounded to thousands at the most
-FLOAT_DIGITS = 16  # about what a double holds
 
-_key = lru_cache(4096)(category_key)  # the same few values come up in column after column
 Cells: TypeAlias = np.ndarray | pd.Categorical  # one column
 
 
@@ -35,6 +32,20 @@ class Columns:
     @property
     def n_rows(self) -> int:
         return len(self.cells[0])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows, len(self.names)
+
+    def __getitem__(self, rows: Ints) -> "Columns":
+        if isinstance(self.cells, np.ndarray):
+            return Columns(self.cells.take(rows, axis=1), self.names)
+        return Columns([cells[rows] for cells in self.cells], self.names)
+
+    def numbered(self, position: int) -> Floats:
+        """A column's numbers, or the positions of its categories."""
+        cells = self.cells[position]
+        return (cells.codes if isinstance(cells, pd.Categorical) else cells).astype(float)
 
 
 @dataclass(frozen=True)
@@ -98,8 +109,7 @@ class Values:
     def encode(self, cells: Cells, name: str) -> np.ndarray:
         """The level of each cell, or UNSEEN."""
         positions, found = pd.factorize(cells)
-        level_of = {_key(value): level for level, value in enumerate(self.values)}
-        found_levels = [level_of.get(_key(value), UNSEEN) for value in found]
+        found_levels = [UNSEEN if level is None else level for level in find_categories(found, self.values)]
         return np.array([*found_levels, self.missing], np.int16).take(positions)  # a gap's position is −1
 
     def words(self, name: str, level: int, last: int | None = None) -> str:
@@ -147,7 +157,8 @@ def value_levels(cells: Cells, name: str) -> Values:
             f"Column {name!r} has {len(found):,} categories, over the limit of {MOST_VALUES:,}. "
             "Drop it, or use a pipeline from make_model, which pools the rare ones."
         )
-    spellings = {_key(value): value if isinstance(value, str) else _key(value) for value in found}
+    texts = [value if isinstance(value, str) else category_key(value) for value in found]
+    spellings = dict(zip(category_keys(found), texts, strict=True))
     keys = list(spellings) if is_numeric(cells) else sorted(spellings)
     return Values([spellings[key] for key in keys])
 
@@ -168,19 +179,8 @@ def equal_count_levels(values: Floats, n_levels: int) -> Intervals:
         if not ends:
             break
         start = min(ends, key=lambda end: abs(end - aim))
-        cuts.append(plain_cut(ordered[start - 1], ordered[start]))
+        cuts.append(roundest(ordered[start], np.nextafter(ordered[start - 1], np.inf)))
     return Intervals(cuts)
-
-
-def plain_cut(below: float, above: float) -> float:
-    """The number with the fewest digits that is over `below` and at most `above`."""
-    exact = Decimal(repr(float(above)))
-    too_fine = max(0, exact.adjusted()) - FLOAT_DIGITS
-    for place in range(COARSEST_PLACE, too_fine, -1):
-        cut = float(exact.quantize(Decimal(1).scaleb(place), ROUND_FLOOR))
-        if cut > below:
-            return cut + 0.0  # turns −0 into 0
-    return float(above)
 
 
 def encode_all(levels: Sequence[Levels], table: Columns) -> np.ndarray:

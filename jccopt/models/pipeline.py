@@ -1,12 +1,14 @@
 """The named pipelines: a raw table in, a risk out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import cross_val_predict
+from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -14,18 +16,23 @@ from sklearn.utils.validation import check_is_fitted
 from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
+from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.models.base import RiskClassifier
+from jccopt.models.cohort import Cohort
 from jccopt.models.fitted import FittedModel
-from jccopt.models.inputs import encode_classes, positive_position
+from jccopt.models.inputs import positive_position
 from jccopt.models.linear.explanation import LinearExplanation
 from jccopt.models.registry import RECIPES
-from jccopt.tables.encoding import TableEncoding, as_frame, quietly
+from jccopt.models.samples import are_counts
+from jccopt.tables.encoding import TableEncoding
+from jccopt.tables.frames import as_frame
 from jccopt.tables.origin import TableOrigin
 from jccopt.tables.preprocessing import TablePreprocessor
+from jccopt.tables.surprises import quietly
 from jccopt.validation.splits import tuning_splits
+from jccopt.validation.thresholds import NegativeRisks
 
 DEFAULT_THRESHOLD = 0.5  # flags a patient whose likelier class is the positive one
-TIE_MARGIN = 1e-9  # lifts a threshold above the risks that equal it but for rounding
 
 
 class RiskPipeline(Pipeline):
@@ -35,6 +42,7 @@ class RiskPipeline(Pipeline):
     """
 
     origin_: TableOrigin | None = None  # how the command line read the training table
+    fewest_patients_: int | None = None  # of a class, in training; a loaded model does not know
 
     def __init__(
         self,
@@ -76,23 +84,77 @@ class RiskPipeline(Pipeline):
         """The fitted model, unless the classifier is scikit-learn's own."""
         return self.classifier.model_ if isinstance(self.classifier, RiskClassifier) else None
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Learn the preprocessing, the classifier and the threshold. `params` named `model__*` go to the classifier."""
-        classifier = self.classifier
-        if not is_classifier(classifier):  # a slice without its classifier
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any) -> Self:
+        """Learn the preprocessing, the classifier and the threshold.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The raw table.
+        y : array-like of shape (n_rows,)
+            Each row's outcome.
+        sample_weight : str or array-like, optional
+            The column of weights, or each row's weight. A weight of 2 is the same as the patient's row given twice.
+        groups : str or array-like, optional
+            The column that names the patient, or each row's patient. By default the table shows who they are.
+        **params
+            Those named `model__*` go to the classifier's `fit`.
+
+        Returns
+        -------
+        self
+        """
+        if not is_classifier(self.classifier):  # a slice without its classifier
             return super().fit(X, y, **params)
         self.check_threshold()
-        classes, outcome = encode_classes(y, len(as_frame(X)), not self.takes_many_classes)
-        pos_label = self.pos_label
-        if isinstance(classifier, RiskClassifier):
-            if pos_label is not None:
-                classifier.set_params(pos_label=pos_label)
-            pos_label = classifier.pos_label
-        self.pos_label_ = classes[positive_position(classes, outcome, pos_label)]
-        labels = classes[outcome]
-        super().fit(X, labels, **params)
-        self.threshold_ = self._chosen_threshold(X, labels)
+        classifier_name, _ = self.steps[-1]
+        sample_weight = params.pop(f"{classifier_name}__sample_weight", sample_weight)
+        groups = params.pop(f"{classifier_name}__groups", groups)
+        keep = getattr(self.preprocessor, "keep", ())
+        cohort = Cohort.of(X, y, sample_weight, groups, keep, is_binary=not self.takes_many_classes)
+        pos_label = getattr(self.classifier, "pos_label", None) if self.pos_label is None else self.pos_label
+        self.pos_label_ = cohort.classes[positive_position(cohort.classes, cohort.outcome, pos_label, cohort.weights)]
+        self.fewest_patients_ = int(cohort.patients.count_by(cohort.outcome, cohort.classes.size).min())
+        self._fit_steps(cohort, params)
+        self.ask_only_for_used_columns()
+        self.threshold_ = self._chosen_threshold(cohort)
         return self
+
+    def _fit_steps(self, cohort: Cohort, params: dict[str, Any]) -> None:
+        if not isinstance(self.classifier, RiskClassifier) and are_counts(cohort.row_weights):
+            cohort = cohort.repeated()  # a forest treats a weight of 2 like two rows only on average
+        for name, step in self.steps:
+            if isinstance(step, TablePreprocessor | RiskClassifier):
+                params[f"{name}__groups"] = cohort.patients
+        if cohort.weights is not None:
+            params[f"{self.steps[-1][0]}__sample_weight"] = cohort.weights
+        with config_context(enable_metadata_routing=False), self._lending_pos_label():  # routing ignores steps' names
+            super().fit(cohort.table, cohort.labels, **params)
+
+    @contextmanager
+    def _lending_pos_label(self) -> Iterator[None]:
+        """The classifier has ours only while it is fitted, so that a later fit may choose another."""
+        classifier = self.classifier
+        if not isinstance(classifier, RiskClassifier):
+            yield
+            return
+        own = classifier.pos_label
+        classifier.pos_label = self.pos_label_
+        try:
+            yield
+        finally:
+            classifier.pos_label = own
+
+    def ask_only_for_used_columns(self) -> None:
+        """Let new tables lack the others. With a step in between, nobody knows which those are."""
+        if len(self.steps) == 2 and isinstance(self.preprocessor, TablePreprocessor):
+            self.preprocessor.needed_columns_ = self.used_columns_
+
+    @property
+    def needed_columns_(self) -> list[str]:
+        """The columns that a new table must have."""
+        needed = self.preprocessor.needed_columns_
+        return [column.name for column in self.encoding_.used_columns] if needed is None else list(needed)
 
     @property
     def takes_many_classes(self) -> bool:
@@ -113,21 +175,27 @@ class RiskPipeline(Pipeline):
         """What the classifier sees, also after steps that a user has inserted."""
         return self[:-1].transform(X)
 
-    def _chosen_threshold(self, X: Any, labels: np.ndarray) -> float:
+    def _chosen_threshold(self, cohort: Cohort) -> float:
         if self.false_alarm_rate is not None:
-            return _threshold_for(self.false_alarm_rate, self._negative_risks(X, labels))
+            return self._negative_risks(cohort).threshold(self.false_alarm_rate)
         return DEFAULT_THRESHOLD if self.threshold is None else self.threshold
 
-    def _negative_risks(self, X: Any, y: np.ndarray) -> Floats:
-        """Of negatives that the model had not seen, in rising order."""
-        if self.model_ is not None and self.classifier.negative_risks_ is not None:
-            return self.classifier.negative_risks_
-        is_positive = y == self.pos_label_
-        plain = clone(self).set_params(false_alarm_rate=None)
-        splits = tuning_splits(is_positive, np.arange(y.size), np.random.default_rng(0), repeats=1)
-        with quietly():
-            risks = cross_val_predict(plain, X, y, cv=splits, method="predict_proba")
-        return np.sort(risks[~is_positive, self._positive_class])
+    def _negative_risks(self, cohort: Cohort) -> NegativeRisks:
+        if self.model_ is not None and self.classifier.held_out_negatives_ is not None:
+            return self.classifier.held_out_negatives_
+        is_positive = cohort.labels == self.pos_label_
+        plain = clone(self).set_params(false_alarm_rate=None, pos_label=self.pos_label_)
+        risks = []
+        weights = []
+        for train, test in tuning_splits(is_positive, cohort.patients.codes, np.random.default_rng(0), repeats=1):
+            training = cohort.take(train)
+            negatives = cohort.take(test[~is_positive[test]])
+            if negatives.outcome.size:
+                with quietly():
+                    plain.fit(training.table, training.labels, training.weights, training.patients)
+                    risks.append(plain.predict_risk(negatives.table))
+                weights.append(negatives.row_weights)
+        return NegativeRisks.of(np.concatenate(risks), np.concatenate(weights), cohort.patients.count(~is_positive))
 
     @property
     def _positive_class(self) -> int:
@@ -141,8 +209,16 @@ class RiskPipeline(Pipeline):
         """The positive class where the risk reaches `threshold_`. Of more than two classes, the likeliest."""
         return self._decide(self.predict_proba(X, **params))
 
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy of `predict`, with its threshold."""
+        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+
     def predict_table(self, X: Any) -> pd.DataFrame:
-        """`risk`, `prediction` and, where there are subgroups, `cluster`. Of more classes, each one's probability."""
+        """`risk`, `prediction` and, where there are subgroups, `cluster`. Of more classes, each one's probability.
+
+        If some row has a wild value, `wild` names each row's columns that have one.
+        """
+        X = as_frame(X)
         features = self._features(X)
         probabilities = self.classifier.predict_proba(features)
         predictions = self._decide(probabilities)
@@ -154,7 +230,10 @@ class RiskPipeline(Pipeline):
                 table[f"probability of {label}"] = probability
         if self.model_ is not None and self.classifier.looks_for_subgroups:
             table["cluster"] = self.classifier.predict_cluster(features)
-        return pd.DataFrame(table, index=as_frame(X).index)
+        wild = self.encoding_.wild_columns(X, set(self.needed_columns_))
+        if wild.any():
+            table["wild"] = wild
+        return pd.DataFrame(table, index=X.index)
 
     def _decide(self, probabilities: Floats) -> np.ndarray:
         if len(self.classes_) > 2:
@@ -179,10 +258,14 @@ class RiskPipeline(Pipeline):
         if X is None:
             return self.classifier.explain()
         explanations = self.classifier.explain(self._features(X))
-        filled = self.encoding_.filled(X)
-        for row, explanation in enumerate(explanations):
+        numbers = self.encoding_.numbers(as_frame(X), set(self.needed_columns_))
+        own = pd.DataFrame({column.name: values for column, values in numbers.items()})
+        taken = pd.DataFrame({column.name: column.limited(values) for column, values in numbers.items()})
+        is_filled = own.isna().to_numpy()
+        is_limited = (own != taken).to_numpy() & ~is_filled
+        for explanation, filled, limited in zip(explanations, is_filled, is_limited, strict=False):
             if isinstance(explanation, LinearExplanation):
-                explanation.mark_filled({feature for feature, is_filled in filled.items() if is_filled[row]})
+                explanation.mark(set(own.columns[filled]), set(own.columns[limited]))
         return explanations
 
     @property
@@ -191,22 +274,15 @@ class RiskPipeline(Pipeline):
         columns = np.array(self.encoding_.sources.columns, object)
         return list(dict.fromkeys(columns if self.model_ is None else columns[self.model_.is_used]))
 
+    @property
+    def describes_few_patients(self) -> bool:
+        """Whether a class had so few patients that the weights describe them."""
+        return self.fewest_patients_ is not None and self.fewest_patients_ < FEWEST_PATIENTS
+
     def sizes(self, X: Any) -> dict[str, float]:
         """Measures of the model's complexity on the rows `X`, such as its number of clusters."""
         own = {} if self.model_ is None else self.classifier.sizes(self._features(X))
         return {"features_used": len(self.used_columns_), **own}
-
-
-def _threshold_for(false_alarm_rate: float, negative_risks: Floats) -> float:
-    """`negative_risks` are in rising order."""
-    n_flagged = int(false_alarm_rate * negative_risks.size)
-    threshold = float(negative_risks[-n_flagged - 1]) + TIE_MARGIN
-    if threshold > 1:
-        raise InputError(
-            f"No threshold gives a false-alarm rate of {false_alarm_rate:g}: "
-            f"this model gives {np.mean(negative_risks >= 1 - TIE_MARGIN):.0%} of the negatives a risk of 1."
-        )
-    return threshold
 
 
 def make_model(
@@ -216,6 +292,7 @@ def make_model(
     false_alarm_rate: float | None = None,
     pos_label: Any = None,
     keep: Sequence[str] = (),
+    allow_shift: bool = False,
     n_jobs: int | None = None,
     random_state: int | None = None,
     **settings: Any,
@@ -237,7 +314,10 @@ def make_model(
     pos_label : optional
         The positive class. By default 1 or True, else the rarer class.
     keep : list of str
-        Columns to learn from though they look like identifiers.
+        Columns to learn from though they look like identifiers, or have many values that predict nothing.
+    allow_shift : bool, default False
+        Predict, with a warning, for a table in which a column lies wholly elsewhere than in training. On a loaded
+        model, use `set_params(prepare__allow_shift=True)`.
     n_jobs : int, optional
         The number of cores, or -1 for all, if the classifier can use several. It never changes a result.
     random_state : int, optional
@@ -272,7 +352,10 @@ def make_model(
     for setting, value in general.items():
         if value is not None and setting in known_settings:
             settings[setting] = value
-    steps = [("prepare", TablePreprocessor(recipe.output, keep)), ("model", classifier.set_params(**settings))]
+    steps = [
+        ("prepare", TablePreprocessor(recipe.output, keep, allow_shift)),
+        ("model", classifier.set_params(**settings)),
+    ]
     return RiskPipeline(steps, name=name, threshold=threshold, false_alarm_rate=false_alarm_rate, pos_label=pos_label)
 
 

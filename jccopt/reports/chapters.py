@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from matplotlib.axes import Axes
 
 from jccopt.core.errors import InputError
+from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.core.text import Summary, counted, listed
 from jccopt.reports import plots
 from jccopt.studies.comparison import Comparison
@@ -91,6 +92,8 @@ def _evaluation(evaluation: "Evaluation") -> Chapter:
 def _model(model: "RiskPipeline") -> Chapter:
     from jccopt.models.linear.explanation import LinearDescription
 
+    if model.describes_few_patients:
+        raise InputError(f"A class has under {FEWEST_PATIENTS} patients, so a report would describe them.")
     description: Summary = model.explain()
     used = model.used_columns_
     finding = f"uses {len(used):,} of {counted(model.preprocessor.n_features_in_, 'column')}"

@@ -65,7 +65,7 @@ def plot_roc(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
     >>> evaluation = evaluate(cohort.rows, cohort.outcome, "klrt", repeats=1)
     >>> ax = plot_roc(evaluation, Figure().add_subplot())
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['klrt, AUC 0.907']
+    ['klrt, AUC 0.901']
     """
     subjects.check_evaluation("plot_roc", evaluation)
     ax = titled_axes(ax, "ROC curve", "false-alarm rate", "detection rate")

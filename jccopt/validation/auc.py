@@ -9,9 +9,10 @@ from scipy.special import ndtr
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
+from jccopt.core.privacy import FEWEST_PATIENTS
 
+CHANCE = 0.5
 Z_95 = 1.959963984540054  # the normal distribution's 97.5% quantile
-FEWEST_PATIENTS = 5  # of either class; with fewer, the error cannot be estimated
 # An error from B replicates is itself off by about 1 / sqrt(2B): 5% from 200, and 2% from 1,000.
 FEWEST_REPLICATES = 200
 MOST_REPLICATES = 1000
@@ -60,36 +61,53 @@ class _RankedTest:
         counts = np.bincount(self._negative_ranks, negative_weights, self._n_ranks)
         return (counts.cumsum() - counts / 2)[self._positive_ranks]
 
+    def pairs(self, weights: Floats) -> tuple[float, float]:
+        """The weight of the pairs in order, and of all pairs. `weights` are those of the whole table's rows."""
+        of_positives = weights[self.positives]
+        of_negatives = weights[self.negatives]
+        return float(of_positives @ self.wins(of_negatives)), float(of_positives.sum() * of_negatives.sum())
+
     def losses(self) -> Floats:
         """The positives that outrank each negative; a tie counts half."""
         counts = np.bincount(self._positive_ranks, minlength=self._n_ranks)
         return (counts[::-1].cumsum()[::-1] - counts / 2)[self._negative_ranks]
 
 
-def auc(is_positive: np.ndarray, scores: Floats) -> float:
+def auc(is_positive: np.ndarray, scores: Floats, weights: Floats | None = None) -> float:
     """The share of pairs in order. Tuning asks for hundreds, and `roc_auc_score` takes 60 times as long for each."""
-    ranked = _RankedTest(np.arange(scores.size), is_positive, scores)
-    return float(ranked.wins().mean() / ranked.negatives.size)
+    weights = np.ones(scores.size) if weights is None else weights
+    in_order, n_pairs = _RankedTest(np.arange(scores.size), is_positive, scores).pairs(weights)
+    return in_order / n_pairs if n_pairs else CHANCE
 
 
 def estimate_auc(
-    is_positive: np.ndarray, tests: Sequence[Ints], risks: Sequence[Floats], patients: Ints | None, seed: int
+    is_positive: np.ndarray,
+    tests: Sequence[Ints],
+    risks: Sequence[Floats],
+    patients: Ints | None,
+    seed: int,
+    weights: Floats | None = None,
 ) -> Estimate:
     """The share of pairs in order, among pairs that one model scored.
 
-    The error is DeLong's where each patient is tested once. Otherwise `patients` are resampled, alike for
-    every model.
+    The error is DeLong's where each patient is tested once and all weigh the same. Otherwise `patients` are
+    resampled, alike for every model.
     """
+    weights = np.ones(is_positive.size) if weights is None else weights
     ranked = [_RankedTest(rows, is_positive, risk) for rows, risk in zip(tests, risks, strict=True)]
-    n_pairs = sum(test.positives.size * test.negatives.size for test in ranked)
+    in_order, n_pairs = _pairs(ranked, weights)
     if not n_pairs:
         raise InputError("No test set holds both classes, so there is no AUC.")
-    value = float(sum(test.wins().sum() for test in ranked) / n_pairs)
-    if _patients_in_rarer_class(ranked, patients) < FEWEST_PATIENTS:
+    value = in_order / n_pairs
+    if _patients_in_rarer_class(ranked, patients) < FEWEST_PATIENTS:  # too few to estimate the error from
         return Estimate(value, np.array([np.nan]))
     if patients is None:
         return Estimate(value, _delong_influences(ranked, value) / n_pairs)
-    return Estimate(value, _bootstrap_noise(ranked, patients, seed))
+    return Estimate(value, _bootstrap_noise(ranked, patients, weights, seed))
+
+
+def _pairs(ranked: list[_RankedTest], weights: Floats) -> list[float]:
+    return np.sum([test.pairs(weights) for test in ranked], axis=0).tolist()
 
 
 def _patients_in_rarer_class(ranked: list[_RankedTest], patients: Ints | None) -> int:
@@ -107,7 +125,7 @@ def _delong_influences(ranked: list[_RankedTest], value: float) -> Floats:
     return np.concatenate([side * np.sqrt(side.size / (side.size - 1)) for side in (of_positives, of_negatives)])
 
 
-def _bootstrap_noise(ranked: list[_RankedTest], patients: Ints, seed: int) -> Floats:
+def _bootstrap_noise(ranked: list[_RankedTest], patients: Ints, weights: Floats, seed: int) -> Floats:
     """A replicate weighs each row by how often its patient was drawn, so nothing is sorted again."""
     generator = np.random.default_rng(seed)
     n_patients = patients.max() + 1
@@ -116,12 +134,10 @@ def _bootstrap_noise(ranked: list[_RankedTest], patients: Ints, seed: int) -> Fl
     replicates = []
     for _ in range(n_replicates):
         times_drawn = np.bincount(generator.integers(n_patients, size=n_patients), minlength=n_patients)
-        weights = times_drawn[patients].astype(float)
-        in_order = sum(weights[test.positives] @ test.wins(weights[test.negatives]) for test in ranked)
-        n_pairs = sum(weights[test.positives].sum() * weights[test.negatives].sum() for test in ranked)
+        in_order, n_pairs = _pairs(ranked, weights * times_drawn[patients])
         if n_pairs:
             replicates.append(in_order / n_pairs)
-    return (replicates - np.mean(replicates)) / np.sqrt(len(replicates) - 1)
+    return (np.array(replicates) - np.mean(replicates)) / np.sqrt(len(replicates) - 1)
 
 
 def delong(is_positive: ArrayLike, risk: ArrayLike) -> Estimate:

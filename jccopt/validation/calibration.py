@@ -28,12 +28,13 @@ class Calibration:
         return self.slope * scores + self.offset
 
 
-def calibrate(held_out: HeldOut, n_positives: int, n_negatives: int) -> Calibration:
+def calibrate(held_out: HeldOut, n_positives: float, n_negatives: float) -> Calibration:
     """Platt's method, for a cohort of the given class sizes. The slope is positive."""
-    is_positive, scores = held_out.pooled()
-    # Targets short of 0 and 1 keep the slope finite; the weights undo any sampling of the classes.
-    targets = np.where(is_positive, (n_positives + 1) / (n_positives + 2), 1 / (n_negatives + 2))
-    weights = np.where(is_positive, n_positives / is_positive.sum(), n_negatives / (~is_positive).sum())
+    pooled = held_out.pooled()
+    scores = pooled.scores
+    weights = pooled.weights_as_in(n_positives, n_negatives)
+    # Targets short of 0 and 1 keep the slope finite.
+    targets = np.where(pooled.is_positive, (n_positives + 1) / (n_positives + 2), 1 / (n_negatives + 2))
     line = logistic_line(scores, targets, weights)
     least_slope = float(LEAST_SLOPE / max(scores.std(), 1.0))
     if line.slope > least_slope:

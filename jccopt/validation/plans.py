@@ -11,6 +11,7 @@ from jccopt.core.errors import InputError
 from jccopt.core.text import counted
 from jccopt.tables.dates import parse_dates
 from jccopt.tables.labels import category_key
+from jccopt.tables.patients.record import codes_of, require_complete
 from jccopt.validation.splits import Split, dealing_turns, patients_in_rarer_class, split_off, stratified_folds
 
 MOST_SITES = 50  # a column with more values is likelier a date or a number than a site
@@ -25,22 +26,6 @@ class Plan(NamedTuple):
     def splits(self) -> list[Split]:
         """Those of all repeats, in order."""
         return [split for repeat in self.repeats for split in repeat]
-
-
-def _require_complete(column: pd.Series, role: str) -> None:
-    if column.isna().any():
-        raise InputError(
-            f"The {role} is missing in {counted(column.isna().sum(), 'row')}, "
-            f"first in data row {column.isna().argmax() + 1}."
-        )
-
-
-def codes_of(column: pd.Series, role: str) -> Ints:
-    """Each row's value as a number from 0. Spellings of one value, such as 1 and "1.0", get the same."""
-    _require_complete(column, role)
-    spelling_codes, spellings = pd.factorize(column)
-    value_codes, _ = pd.factorize(np.array([category_key(spelling) for spelling in spellings], object))
-    return value_codes[spelling_codes]
 
 
 def random_plan(
@@ -91,7 +76,7 @@ def site_plan(sites: pd.Series, patients: Ints) -> Plan:
 
 def time_plan(times: pd.Series, first_tested: Any, patients: Ints, date_order: str | None) -> Plan:
     """Train before a date or a number, and test from it on."""
-    _require_complete(times, f"time {times.name!r}")
+    require_complete(times, f"time {times.name!r}")
     is_later = _is_from(times, str(first_tested), date_order)
     if is_later.all() or not is_later.any():
         raise InputError(f"Every {times.name!r} lies on one side of {first_tested}.")

@@ -7,7 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jccopt.core.checks import Floats, Ints
+from jccopt.core.checks import Floats, Ints, Matrix
+from jccopt.core.privacy import FEWEST_PATIENTS, blurred
+from jccopt.tables.patients.record import Patients
 from jccopt.tables.sources import FeatureSources
 
 
@@ -18,8 +20,8 @@ class TrainingSample:
     rows: Any  # a matrix; for a model that takes text, its Columns
     outcome: Ints  # each row's position among the classes
     positive_class: int  # a position too
-    weights: Floats
-    patients: Ints  # numbered from 0; splits keep a patient's rows together
+    weights: Floats  # how many rows each stands for
+    patients: Patients  # splits keep a patient's rows together
     sources: FeatureSources
 
     @cached_property
@@ -31,20 +33,39 @@ class TrainingSample:
         return self.outcome.size
 
     @property
-    def n_positives(self) -> int:
-        return int(self.is_positive.sum())
+    def positive_total(self) -> float:
+        """The number of positive rows, each counted by its weight."""
+        return float(self.weights[self.is_positive].sum())
 
     @property
-    def n_negatives(self) -> int:
-        return self.n_rows - self.n_positives
+    def negative_total(self) -> float:
+        return float(self.weights[~self.is_positive].sum())
 
     def take(self, positions: Ints) -> Self:
-        """The sample of some rows of a matrix."""
-        _, renumbered = np.unique(self.patients[positions], return_inverse=True)
+        """The sample of some rows."""
         return replace(
             self,
             rows=self.rows[positions],
             outcome=self.outcome[positions],
             weights=self.weights[positions],
-            patients=renumbered,
+            patients=self.patients.take(positions),
         )
+
+    def blurred_mean(self, values: Matrix, is_member: np.ndarray, usual_step: Floats) -> Floats:
+        """The members' mean of each column, in steps as large as five patients' part in it.
+
+        So no sum or difference of such means gives the values of fewer. `usual_step` is how far one patient's
+        value lies from another's.
+        """
+        weights = np.where(is_member, self.weights, 0.0)
+        least_step = self._share_of_heaviest(weights) * np.where(usual_step > 0, usual_step, 1.0)
+        return blurred(weights @ values / weights.sum(), least_step)
+
+    def blurred_deviation(self, deviation: Floats, usual_step: Floats) -> Floats:
+        """The same for standard deviations, since that of an indicator tells its count."""
+        least_step = self._share_of_heaviest(np.ones(self.n_rows)) * usual_step**2
+        return np.sqrt(np.maximum(blurred(deviation**2, least_step), blurred(least_step, least_step / 2)))
+
+    def _share_of_heaviest(self, weights: Floats) -> float:
+        """That of the five patients whose rows weigh most."""
+        return float(np.sort(np.bincount(self.patients.codes, weights))[-FEWEST_PATIENTS:].sum() / weights.sum())

@@ -60,7 +60,9 @@ def tuning_splits(
     if n_folds < 2:
         return [Split(np.arange(n_rows), np.arange(n_rows))]
     rounds = range(repeats if n_rows < FEW_ROWS else 1)
-    return [split for _ in rounds for split in stratified_folds(is_positive, patients, n_folds, generator)]
+    splits = [split for _ in rounds for split in stratified_folds(is_positive, patients, n_folds, generator)]
+    # A few patients with rows of both classes can all fall into one fold.
+    return [split for split in splits if np.ptp(is_positive[split.train].astype(int))]
 
 
 def tuning_rows(is_positive: NDArray[np.bool_], generator: Generator) -> Ints:

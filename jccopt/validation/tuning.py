@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jccopt.core.checks import Floats
 from jccopt.runtime.monitor import log_progress
 from jccopt.runtime.workers import Workers
-from jccopt.validation.held_out import HeldOut
+from jccopt.validation.held_out import HeldOut, Scored
+from jccopt.validation.sample import TrainingSample
 from jccopt.validation.splits import Split
 
 SCORE_DIGITS = 6  # rows on a margin tie, and a solver's rounding must not rank them
@@ -52,7 +52,7 @@ def without_gain(patience: int) -> StoppingRule:
 
     def should_stop(trials: Sequence[Trial]) -> bool:
         best = best_trial(trials)
-        is_flat = not any(np.ptp(scores) for scores in best.held_out.scores)
+        is_flat = not any(np.ptp(fold.scores) for fold in best.held_out.folds)
         return len(trials) > trials.index(best) + patience and not is_flat
 
     return should_stop
@@ -64,19 +64,20 @@ def best_trial(trials: Sequence[Trial]) -> Trial:
 
 
 def held_out_scores(
-    is_positive: NDArray[np.bool_], splits: Sequence[Split], scores: Iterable[Floats], digits: int = SCORE_DIGITS
+    sample: TrainingSample, splits: Sequence[Split], scores: Iterable[Floats], digits: int = SCORE_DIGITS
 ) -> HeldOut:
     """`scores` holds those of each split's test rows."""
-    return HeldOut([is_positive[split.test] for split in splits], [own.round(digits) for own in scores])
+    tested = zip((split.test for split in splits), scores, strict=True)
+    return HeldOut([Scored(sample.is_positive[rows], own.round(digits), sample.weights[rows]) for rows, own in tested])
 
 
 class Folds:
     """Runs `work(data, fold, *arguments)` for every fold, on cores or a cluster. Use it as a context manager."""
 
-    def __init__(self, data: Any, splits: list[Split], is_positive: NDArray[np.bool_], n_jobs: int | None) -> None:
+    def __init__(self, data: Any, splits: list[Split], sample: TrainingSample, n_jobs: int | None) -> None:
         self._workers = Workers(data, n_jobs)
         self.splits = splits
-        self.is_positive = is_positive
+        self.sample = sample
 
     def __enter__(self) -> Self:
         self._workers.__enter__()
@@ -100,6 +101,6 @@ class Folds:
         def run_trial(position: int) -> Trial:
             log_progress(f"Trying setting {position + 1} of at most {len(settings)}")
             scores = self.map(test_scores, [(settings[position],)] * len(self))
-            return Trial(settings[position], held_out_scores(self.is_positive, self.splits, scores))
+            return Trial(settings[position], held_out_scores(self.sample, self.splits, scores))
 
         return best_trial(try_in_order(range(len(settings)), run_trial, should_stop))

@@ -1,8 +1,8 @@
 """Scikit-learn's non-linear classifiers, set up to be compared with. They cannot be saved or explained."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
@@ -13,6 +13,7 @@ from jccopt.models.base import RiskClassifier
 from jccopt.models.black_box import BlackBox
 from jccopt.models.inputs import seeded
 from jccopt.models.linear.basis import Basis
+from jccopt.models.linear.methods import class_shares
 from jccopt.validation.calibration import calibrate
 from jccopt.validation.held_out import HeldOut
 from jccopt.validation.sample import TrainingSample
@@ -46,24 +47,27 @@ class RBFClassifier(RiskClassifier):
                 "Use a sample of them, or forest."
             )
         basis = Basis(rows, is_positive)
-        scaled = basis.apply(rows)
-        splits = tuning_splits(is_positive, sample.patients, seeded(self.random_state), repeats=1)
+        scaled = replace(sample, rows=basis.apply(rows))
+        splits = tuning_splits(is_positive, sample.patients.codes, seeded(self.random_state), repeats=1)
         usual_gamma = 1 / max(basis.variance.sum(), 1.0)
-        candidates = [SVC(C=C, gamma=usual_gamma * multiple, class_weight="balanced") for C, multiple in RBF_GRID]
-        with Folds(_SplitRows(scaled, is_positive, splits), splits, is_positive, self.n_jobs) as folds:
+        candidates = [SVC(C=C, gamma=usual_gamma * multiple) for C, multiple in RBF_GRID]
+        with Folds(_SplitRows(scaled, splits), splits, sample, self.n_jobs) as folds:
             best = folds.best_setting(_test_scores, candidates, never)
-        calibration = calibrate(best.held_out, sample.n_positives, sample.n_negatives)
-        svm = best.setting.fit(scaled, is_positive)
+        calibration = calibrate(best.held_out, sample.positive_total, sample.negative_total)
+        svm = _fitted(best.setting, scaled)
         return BlackBox(basis, svm, calibration, rows.shape[1]), best.held_out
 
 
 class _SplitRows(NamedTuple):
-    rows: Floats
-    is_positive: np.ndarray
+    sample: TrainingSample  # standardised
     splits: list[Split]
 
 
 def _test_scores(data: _SplitRows, fold: int, svm: SVC) -> Floats:
     train, test = data.splits[fold]
-    fitted = clone(svm).fit(data.rows[train], data.is_positive[train])
-    return fitted.decision_function(data.rows[test])
+    return _fitted(svm, data.sample.take(train)).decision_function(data.sample.rows[test])
+
+
+def _fitted(svm: SVC, sample: TrainingSample) -> SVC:
+    balanced = class_shares(sample.is_positive, sample.weights) * sample.weights.sum() / 2
+    return clone(svm).fit(sample.rows, sample.is_positive, sample_weight=balanced)

@@ -1,6 +1,7 @@
 """Joint clustering and classification as an estimator."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,16 @@ from sklearn.utils import Tags
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError, SolverError
+from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.core.problem import MOST_CLUSTERS
+from jccopt.core.result import Result
+from jccopt.core.routing import routable
 from jccopt.core.text import number
 from jccopt.models.inputs import seeded
 from jccopt.models.jcc.training import FINAL_ROUNDS, ClusterFit, FixedSettings, TrainingSet, TunedSettings
 from jccopt.models.jcc.tuning import tune
 from jccopt.models.linear.base import LinearRiskClassifier, linear_risk
+from jccopt.models.linear.explanation import Proof
 from jccopt.models.linear.fitted import LinearRisk
 from jccopt.optimize.exact import solve_exact
 from jccopt.runtime.monitor import log_progress
@@ -53,7 +58,8 @@ class JCCClassifier(LinearRiskClassifier):
         Seconds for the last fit, if it is exact.
     risk_score : {"likelihood", "softmax", "paper"}, default "likelihood"
         "softmax" scores a patient by a soft maximum of the clusters' scores. "likelihood" first moves the non-zero
-        weights toward their maximum likelihood. "paper" takes the score of the cluster that Algorithm 3 picks.
+        weights toward their maximum likelihood, unless `method` is "exact": proved weights are never moved. "paper"
+        takes the score of the cluster that Algorithm 3 picks.
     routing_features : list of str or int, optional
         Columns, by name or position, whose projection picks a patient's cluster as in Algorithm 3.
     covariates : list of str or int, optional
@@ -68,7 +74,7 @@ class JCCClassifier(LinearRiskClassifier):
     Attributes
     ----------
     n_clusters_ : int
-        The number of clusters kept. One that takes no patients is dropped.
+        The number of clusters kept. One that takes under five patients is dropped.
     coef_ : ndarray of shape (n_clusters_, n_features)
         Each cluster's weights, in the units of `X`. The largest cluster comes first.
     intercept_ : ndarray of shape (n_clusters_,)
@@ -96,7 +102,7 @@ class JCCClassifier(LinearRiskClassifier):
     >>> model = JCCClassifier([1, 2]).fit(cohort.rows, cohort.outcome)
     >>> model.n_clusters_, model.coef_.shape
     (2, (2, 6))
-    >>> model.stability_[2] > 0.9
+    >>> model.stability_[2] > 0.8
     True
     """
 
@@ -145,6 +151,22 @@ class JCCClassifier(LinearRiskClassifier):
         """The mean adjusted Rand index between the folds' clusters, for each number of clusters tried."""
         return {candidate.n_clusters: candidate.stability for candidate in self.model_.candidates}
 
+    @property
+    def status_(self) -> str:
+        """How the exact solver ended."""
+        return self._proof.status
+
+    @property
+    def gap_(self) -> float | None:
+        """The relative gap between the exact solver's solution and its bound."""
+        return self._proof.gap
+
+    @property
+    def _proof(self) -> Proof:
+        if self.model_.proof is None:
+            raise AttributeError('Only a fit with method="exact" has a status and a gap.')
+        return self.model_.proof
+
     def _fit(self, sample: TrainingSample) -> tuple[LinearRisk, HeldOut]:
         is_exact = checks.choice("method", self.method, ("acc", "exact")) == "exact"
         registry.resolve(self.solver, registry.JCC if is_exact else registry.CONVEX)  # refuse it before the tuning
@@ -152,24 +174,30 @@ class JCCClassifier(LinearRiskClassifier):
         generator = seeded(self.random_state)
         budget = None if _is_auto(self.l1_budget) else checks.number("l1_budget", self.l1_budget, positive=True)
         max_columns = None if _is_auto(self.max_columns) else checks.integer("max_columns", self.max_columns, 1)
-        counts = self._cluster_counts()
+        counts = self._cluster_counts(most=max(1, sample.patients.count(sample.is_positive) // FEWEST_PATIENTS))
         with single_threaded_blas(sample.rows):
             trial, candidates = tune(sample, fixed, counts, budget, max_columns, generator, checks.jobs(self.n_jobs))
             log_progress("Fitting on all rows")
             training = TrainingSet(sample, fixed, int(generator.integers(2**31)))
-            rule = training.rule(self._last_fit(training, trial.setting))
+            fit, result = self._last_fit(training, trial.setting)
+            rule = training.rule(fit)
         self.l1_budget_ = trial.setting.l1_budget
-        self.labels_ = rule.clusters(sample.rows)[sample.is_positive]
-        model = linear_risk(sample, rule, self.labels_, training.basis.deviation, trial.held_out, candidates)
+        model = linear_risk(sample, rule, training.basis, trial.held_out, candidates)
+        if result is not None:
+            model = replace(model, proof=_proof(result, model.scoring.n_clusters))
         return model, trial.held_out
 
-    def _cluster_counts(self) -> list[int] | None:
+    def _label_rows(self, given: TrainingSample) -> None:
+        self.labels_ = self.model_.clusters(given.rows[np.flatnonzero(given.is_positive)])
+
+    def _cluster_counts(self, most: int) -> list[int] | None:
         """The numbers of clusters to choose from, or None if tuning is free to."""
         if _is_auto(self.n_clusters):
             return None
         is_list = np.iterable(self.n_clusters) and not isinstance(self.n_clusters, str)
         given: Any = self.n_clusters if is_list else [self.n_clusters]
-        return sorted({checks.integer('n_clusters, unless "auto",', count, 1, MOST_CLUSTERS) for count in given})
+        counts = [checks.integer('n_clusters, unless "auto",', count, 1, MOST_CLUSTERS) for count in given]
+        return sorted({min(count, most) for count in counts})
 
     def _fixed_settings(self, sources: FeatureSources) -> FixedSettings:
         is_covariate = sources.mask("covariates", self.covariates)
@@ -178,25 +206,28 @@ class JCCClassifier(LinearRiskClassifier):
         if is_both.any():
             raise InputError(f"{sources.features[is_both.argmax()]!r} cannot be both a covariate and route.")
         column, _ = pd.factorize(np.array(sources.columns, object))
+        risk_score = checks.choice("risk_score", self.risk_score, ("likelihood", "softmax", "paper"))
+        if self.method == "exact" and risk_score == "likelihood":
+            risk_score = "softmax"  # weights that were moved would not be those that were proved
         return FixedSettings(
             column=column,
             is_covariate=is_covariate,
             is_routing=is_routing,
             positive_weight=_checked_weight("positive_weight", self.positive_weight),
             negative_weight=_checked_weight("negative_weight", self.negative_weight),
-            risk_score=checks.choice("risk_score", self.risk_score, ("likelihood", "softmax", "paper")),
+            risk_score=risk_score,
             cohesion=self.cohesion,
             table_width=len(sources.table_columns),
         )
 
-    def _last_fit(self, training: TrainingSet, setting: TunedSettings) -> ClusterFit:
+    def _last_fit(self, training: TrainingSet, setting: TunedSettings) -> tuple[ClusterFit, Result | None]:
         labels = training.first_labels(setting.n_clusters)
         setting = setting._replace(max_rounds=FINAL_ROUNDS)
         if self.method == "exact":  # ACC still runs first, to pick the columns
             return self._exact_fit(training, setting, training.fit(setting, labels))
-        return training.fit(setting, labels, solver=self.solver)
+        return training.fit(setting, labels, solver=self.solver), None
 
-    def _exact_fit(self, training: TrainingSet, setting: TunedSettings, fit: ClusterFit) -> ClusterFit:
+    def _exact_fit(self, training: TrainingSet, setting: TunedSettings, fit: ClusterFit) -> tuple[ClusterFit, Result]:
         """The optimum over the columns that tuning kept."""
         features = fit.features if setting.n_columns is None else training.features_of(training.columns_by_weight(fit))
         result = solve_exact(
@@ -211,9 +242,15 @@ class JCCClassifier(LinearRiskClassifier):
             raise KeyboardInterrupt
         if result.solution is None:
             raise SolverError(f"{result.solver} found no solution; its status is {result.status}.")
-        self.status_ = result.status
-        self.gap_ = result.gap
-        return ClusterFit(features, result.solution)
+        return ClusterFit(features, result.solution), result
+
+
+def _proof(result: Result, n_kept: int) -> Proof:
+    assert result.solution is not None
+    assert result.objective is not None
+    labels, coef, intercept = result.solution
+    n_in_use = np.count_nonzero(routable(coef, intercept)[np.unique(labels)])
+    return Proof(result.status, result.objective, result.lower_bound, result.gap, max(0, int(n_in_use) - n_kept))
 
 
 def _checked_weight(name: str, weight: float | None) -> float | None:

@@ -50,11 +50,11 @@ class ClusterFolds(Folds):
     """The folds of a sample, each standardised once for all trials."""
 
     def __init__(self, sample: TrainingSample, fixed: FixedSettings, generator: Generator, n_jobs: int | None) -> None:
-        splits = tuning_splits(sample.is_positive, sample.patients, generator)
+        splits = tuning_splits(sample.is_positive, sample.patients.codes, generator)
         self._training_sets = [
             TrainingSet(sample.take(split.train), fixed, int(generator.integers(2**31))) for split in splits
         ]
-        super().__init__(self._training_sets, splits, sample.is_positive, n_jobs)
+        super().__init__(self._training_sets, splits, sample, n_jobs)
         self._test_rows = [sample.rows[split.test] for split in splits]
         self._positives = sample.rows[np.flatnonzero(sample.is_positive)]
 
@@ -90,7 +90,7 @@ class ClusterFolds(Folds):
     def _judged(self, setting: TunedSettings, fits: list[ClusterFit]) -> ClusterTrial:
         rules = self._on_all_folds(TrainingSet.rule, [(fit,) for fit in fits])
         scores = [rule.scores(rows) for rule, rows in zip(rules, self._test_rows, strict=True)]
-        return ClusterTrial(setting, held_out_scores(self.is_positive, self.splits, scores), fits, rules)
+        return ClusterTrial(setting, held_out_scores(self.sample, self.splits, scores), fits, rules)
 
     def _on_all_folds(self, method: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
         """Call a method of TrainingSet, with each fold's own arguments."""

@@ -16,15 +16,18 @@ PRIOR_PRECISION = 30.0
 LBFGS_OPTIONS = {"ftol": 0, "gtol": 1e-6, "maxcor": 30}
 
 
-def polish(positives: Matrix, negatives: Matrix, coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
+def polish(
+    positives: Matrix, negatives: Matrix, weights: Floats, coef: Floats, intercept: Floats
+) -> tuple[Floats, Floats]:
     """Maximise the likelihood of the soft maximum, with the zeros kept and the rest held near a multiple of `coef`.
 
     A hinge ignores how rows rank away from its margin. Few rows hardly move the weights; many do.
     The class sizes' log odds are taken off again, so that a sample for tuning scores like the whole cohort.
+    `weights` are those of the positives, and then those of the negatives.
     """
     used = np.flatnonzero(coef.any(axis=0))
-    posterior = _Posterior(positives[:, used], negatives[:, used], coef[:, used], intercept)
-    class_log_odds = np.log(positives.shape[0] / negatives.shape[0])
+    posterior = _Posterior(positives[:, used], negatives[:, used], weights, coef[:, used], intercept)
+    class_log_odds = np.log(posterior.positive_total / posterior.negative_total)
     first = posterior.first_point(class_log_odds)
     best = optimize.minimize(posterior.loss_and_gradient, first, jac=True, method="L-BFGS-B", options=LBFGS_OPTIONS)
     multiple, shift, change = posterior.unpacked(best.x)
@@ -47,19 +50,20 @@ class _Posterior:
     The priors are normal: the multiple around SHARPNESS, the shifts around their mean, and the changes around 0.
     """
 
-    def __init__(self, positives: Matrix, negatives: Matrix, coef: Floats, intercept: Floats) -> None:
-        n_positives = positives.shape[0]
-        n_negatives = negatives.shape[0]
+    def __init__(self, positives: Matrix, negatives: Matrix, weights: Floats, coef: Floats, intercept: Floats) -> None:
         self.rows = stack(positives, negatives)
-        self.n_rows = n_positives + n_negatives
-        self.is_positive = np.arange(self.n_rows) < n_positives
+        self.is_positive = np.arange(weights.size) < positives.shape[0]
+        self.weights = weights
+        self.total = weights.sum()
+        self.positive_total = weights @ self.is_positive
+        self.negative_total = weights @ ~self.is_positive
         self.coef = coef
         self.intercept = intercept
         self.n_clusters = len(coef)
         self.is_free = coef != 0
         # Steps in these units meet about the same curvature on every feature.
         data_curvature = (self.rows * self.rows).mean(axis=0) / self.n_clusters
-        prior_curvature = PRIOR_PRECISION * self.n_rows / n_positives / n_negatives
+        prior_curvature = PRIOR_PRECISION * self.total / self.positive_total / self.negative_total
         self.units = np.broadcast_to((data_curvature + prior_curvature) ** -0.5, coef.shape)[self.is_free]
 
     def first_point(self, class_log_odds: float) -> Floats:
@@ -75,14 +79,14 @@ class _Posterior:
         by_cluster = (multiple * self.coef + change) @ self.rows.T + (multiple * self.intercept + shift)[:, None]
         log_odds = soft_maximum(by_cluster, 1.0)
         spread = shift - shift.mean()
-        log_loss = np.logaddexp(0.0, np.where(self.is_positive, -log_odds, log_odds)).sum()
+        log_loss = self.weights @ np.logaddexp(0.0, np.where(self.is_positive, -log_odds, log_odds))
         penalty = ((multiple - SHARPNESS) ** 2 + spread @ spread + PRIOR_PRECISION * np.square(change).sum()) / 2
 
         # Each cluster answers for a row's residual by its share of the soft maximum.
-        residuals = np.exp(by_cluster - log_odds) * (expit(log_odds) - self.is_positive)
+        residuals = np.exp(by_cluster - log_odds) * (self.weights * (expit(log_odds) - self.is_positive))
         by_weight = residuals @ self.rows
         by_intercept = residuals.sum(axis=1)
         by_multiple = (by_weight * self.coef).sum() + by_intercept @ self.intercept + multiple - SHARPNESS
         by_change = (by_weight + PRIOR_PRECISION * change)[self.is_free] * self.units
         gradient = np.r_[by_multiple, by_intercept + spread, by_change]
-        return (log_loss + penalty) / self.n_rows, gradient / self.n_rows
+        return (log_loss + penalty) / self.total, gradient / self.total

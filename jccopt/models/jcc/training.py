@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jccopt.core.checks import Floats, Ints, dense
+from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.routing import projection_weights, routable
 from jccopt.models.jcc.polish import polish
@@ -61,7 +62,7 @@ class ClusterFit(NamedTuple):
     solution: Solution
 
 
-def class_weight(setting: TunedSettings, n_rarer: int) -> float:
+def class_weight(setting: TunedSettings, n_rarer: float) -> float:
     """The total weight of one class's hinge losses. It grows with the clusters, and with the budget if rows allow.
 
     A smaller total would merge clusters, to save on the ridge term. A much larger one
@@ -84,6 +85,9 @@ class TrainingSet:
         self.basis = Basis(rows, is_positive, fixed.is_covariate)
         self._positives = self.basis.apply(rows, np.flatnonzero(is_positive))
         self._negatives = self.basis.apply(rows, np.flatnonzero(~is_positive))
+        self._positive_weights = sample.weights[is_positive]
+        self._negative_weights = sample.weights[~is_positive]
+        self._positive_patients = sample.patients.take(np.flatnonzero(is_positive))
         self._column = fixed.column[self.basis.features]
 
     def first_labels(self, n_clusters: int) -> Ints:
@@ -91,8 +95,8 @@ class TrainingSet:
 
     def problem(self, setting: TunedSettings, features: Ints) -> JCCProblem:
         """The program on these features. The classes weigh the same, unless the user has set their weights."""
-        n_positives = self._positives.shape[0]
-        n_negatives = self._negatives.shape[0]
+        n_positives = self._positive_weights.sum()
+        n_negatives = self._negative_weights.sum()
         total = class_weight(setting, min(n_positives, n_negatives))
         kept = slice(None) if features.size == self._column.size else features  # a slice makes no copy
         return JCCProblem(
@@ -100,8 +104,8 @@ class TrainingSet:
             self._negatives[:, kept],
             setting.n_clusters,
             setting.l1_budget,
-            self.fixed.positive_weight or total / n_positives,
-            self.fixed.negative_weight or total / n_negatives,
+            (self.fixed.positive_weight or total / n_positives) * self._positive_weights,
+            (self.fixed.negative_weight or total / n_negatives) * self._negative_weights,
             self.fixed.cohesion,
         )
 
@@ -139,13 +143,16 @@ class TrainingSet:
         return order[: np.count_nonzero(weights)]
 
     def rule(self, fit: ClusterFit) -> ClusterRule:
-        """The fit in the user's units, without the clusters that take no patients."""
+        """The fit in the user's units, without the clusters that take under five patients."""
         labels, narrow_coef, intercept = fit.solution
+        kept = self._clusters_in_use(fit.solution)
         coef = np.zeros((len(narrow_coef), self._column.size))
-        coef[:, fit.features] = narrow_coef
-        kept = _clusters_in_use(labels, coef, intercept)
+        coef[np.ix_(kept, fit.features)] = narrow_coef[kept]
+        if not kept.size:  # one classifier without weights stands for all
+            kept = np.zeros(1, int)
         if self.fixed.risk_score == "likelihood" and coef.any():
-            polished = polish(self._positives, self._negatives, coef[kept], intercept[kept])
+            weights = np.append(self._positive_weights, self._negative_weights)
+            polished = polish(self._positives, self._negatives, weights, coef[kept], intercept[kept])
             classifiers = self.basis.in_user_units(*polished)
         else:
             classifiers = self.basis.in_user_units(coef[kept], intercept[kept])
@@ -154,6 +161,16 @@ class TrainingSet:
             routing_coef, routing_intercept = self._routing(labels, coef)
             routing = self.basis.in_user_units(routing_coef[kept], routing_intercept[kept])
         return ClusterRule(classifiers, "paper" if self.fixed.risk_score == "paper" else "softmax", routing)
+
+    def _clusters_in_use(self, solution: Solution) -> Ints:
+        """The largest first."""
+        labels, coef, intercept = solution
+        if not coef.any():
+            return np.zeros(0, int)
+        sizes = self._positive_patients.count_by(labels, len(coef))
+        least = min(FEWEST_PATIENTS, self._positive_patients.n_patients)
+        kept = np.flatnonzero(routable(coef, intercept) & (sizes >= least))
+        return kept[np.argsort(-sizes[kept], kind="stable")]
 
     def _routing(self, labels: Ints, coef: Floats) -> tuple[Floats, Floats]:
         """Classifiers tell a cluster from the negatives; the discriminant tells it from the other clusters."""
@@ -168,12 +185,3 @@ class TrainingSet:
         """Their positions among `features`."""
         named = self.fixed.is_routing
         return np.flatnonzero(named[self.basis.features[features]]) if named.any() else np.arange(features.size)
-
-
-def _clusters_in_use(labels: Ints, coef: Floats, intercept: Floats) -> Ints:
-    """Those that take patients, the largest first. Of a fit without any weights, the first stands for all."""
-    if not coef.any():
-        return np.zeros(1, int)
-    sizes = np.bincount(labels, minlength=len(coef))
-    kept = np.flatnonzero(routable(coef, intercept) & (sizes > 0))
-    return kept[np.argsort(-sizes[kept], kind="stable")]

@@ -62,7 +62,7 @@ def tune(
     is_small_sample = SMALL_SAMPLE_RATIO * subsample.n_rows < sample.n_rows
     budgets = BUDGETS if l1_budget is None else (l1_budget,)
     with ClusterFolds(subsample, fixed, generator, n_jobs) as folds:
-        trial, candidates = _best_clusters(folds, n_clusters, budgets, sample.n_positives)
+        trial, candidates = _best_clusters(folds, n_clusters, budgets, sample.patients.count(sample.is_positive))
         if l1_budget is None and is_small_sample:
             trial = _loosened(folds, trial)
         if max_columns is not None:

@@ -7,7 +7,9 @@ import numpy as np
 from sklearn.utils import Tags
 
 from jccopt.core import checks
+from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
+from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.models.base import RiskClassifier
 from jccopt.models.inputs import mixed_columns, seeded
 from jccopt.models.klrt.fitted import KLRTRisk
@@ -23,6 +25,8 @@ from jccopt.models.levels import (
     is_numeric,
     value_levels,
 )
+from jccopt.tables.patients.record import Patients
+from jccopt.tables.ranges import PatientValues
 from jccopt.validation.held_out import HeldOut
 from jccopt.validation.sample import TrainingSample
 
@@ -44,7 +48,7 @@ class KLRTClassifier(RiskClassifier):
     n_levels : int, default 7
         The most levels of about equal size into which a number is cut, from 2 to 100. Small tables get fewer.
     quantiser : {"equal", "paper"}, default "equal"
-        "paper" cuts at the published shares of each column's maximum instead, into seven levels.
+        "paper" cuts at the published shares of each column's maximum, rounded, instead, into seven levels.
     cuts : dict, optional
         For a column's name or position, the numbers at which to cut it.
     allow_missing : bool, default False
@@ -120,7 +124,10 @@ class KLRTClassifier(RiskClassifier):
         n_levels = min(checks.integer("n_levels", self.n_levels, 2, MOST_LEVELS), _affordable_levels(sample))
         columns = sample.rows.cells
         names = sample.sources.features
-        levels = [self._learn_levels(cells, name, n_levels) for cells, name in zip(columns, names, strict=True)]
+        levels = [
+            self._learn_levels(cells, name, n_levels, sample.patients)
+            for cells, name in zip(columns, names, strict=True)
+        ]
         for column, cuts in (self.cuts or {}).items():
             feature = int(sample.sources.mask("cuts", [column]).argmax())
             if not is_numeric(columns[feature]):
@@ -128,16 +135,26 @@ class KLRTClassifier(RiskClassifier):
             levels[feature] = Intervals(np.unique(checks.matrix("cuts", [np.ravel(cuts)])).tolist())
         return fit_klrt(sample, levels, k, seeded(self.random_state))
 
-    def _learn_levels(self, cells: Cells, name: str, n_levels: int) -> Levels:
+    def _learn_levels(self, cells: Cells, name: str, n_levels: int, patients: Patients) -> Levels:
         if not is_numeric(cells) or is_discrete(cells, most=2):
             return value_levels(cells, name)
-        values = np.asarray(cells)
+        values = np.asarray(cells, float)
         if self.quantiser == "paper":
-            return Intervals(np.unique(PAPER_SHARES * np.nanmax(values)).tolist())
-        return equal_count_levels(values, n_levels)
+            return Intervals(np.unique(PAPER_SHARES * PatientValues.of(values, patients).outer().high).tolist())
+        return _with_five_patients_each(equal_count_levels(values, n_levels), values, patients)
+
+
+def _with_five_patients_each(levels: Intervals, values: Floats, patients: Patients) -> Intervals:
+    """Join an interval of fewer to the one below it, or the lowest to the one above."""
+    while levels.cuts:
+        sizes = patients.count_by(levels.encode(values, ""), len(levels))[: levels.missing]
+        if sizes.min() >= FEWEST_PATIENTS:
+            break
+        levels = Intervals(np.delete(levels.cuts, max(0, int(sizes.argmin()) - 1)).tolist())
+    return levels
 
 
 def _affordable_levels(sample: TrainingSample) -> int:
     """A judgement: with n rows in the rarer class, √n / 2 levels leave about 2√n of them in each."""
-    n_rarer = min(sample.n_positives, sample.n_negatives)
+    n_rarer = min(sample.positive_total, sample.negative_total)
     return max(SMALL_TABLE_LEVELS, int(np.sqrt(n_rarer) / 2))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.special import logit
 
 from jccopt.core.checks import Floats
 from jccopt.core.errors import require
@@ -25,27 +26,48 @@ class KLRTRisk(CalibratedModel):
     log_ratios: list[Vector]  # of each level of each feature
     calibration: Calibration
     held_out_auc: float
+    prevalence: float | None = None  # the risk of a patient of whom nothing is known; files of format 1 lack it
     kind: Literal["klrt"] = "klrt"
 
     def __post_init__(self) -> None:
         require([*map(len, self.levels)] == [*map(len, self.log_ratios)], "levels and ratios")
         require(1 <= self.k <= len(self.levels), "k and features")
+        require(self.prevalence is None or (0 < self.prevalence < 1 and self.calibration.slope > 0), "risks")
 
     @property
     def is_used(self) -> np.ndarray:
         return np.array([by_level.any() for by_level in self.log_ratios])
 
     def scores(self, columns: Columns) -> Floats:
-        [scores] = top_sums(self.log_ratios, encode_all(self.levels, columns), [self.k])
-        return scores
+        codes = encode_all(self.levels, columns)
+        [scores] = top_sums(self.log_ratios, codes, [self.k])
+        return np.where(self._is_unknown(codes), self._prevalence_score, scores)
+
+    def _is_unknown(self, codes: np.ndarray) -> np.ndarray:
+        """Which patients have no known value. A sum of the largest ratios is above 0 for the average patient."""
+        is_unknown = np.full(codes.shape[1], self.prevalence is not None)
+        for feature in np.flatnonzero(self.is_used):
+            if not is_unknown.any():
+                break
+            is_unknown &= (codes[feature] == self.levels[feature].missing) | (codes[feature] == UNSEEN)
+        return is_unknown
+
+    @property
+    def _prevalence_score(self) -> float:
+        if self.prevalence is None:
+            return 0.0
+        return float(logit(self.prevalence) - self.calibration.offset) / self.calibration.slope
 
     def explain(self, columns: Columns, names: Names) -> list[FindingsExplanation]:
         codes = encode_all(self.levels, columns)
+        by_patient = zip(patient_ratios(self.log_ratios, codes), codes.T, self._is_unknown(codes), strict=True)
         explanations = []
-        for ratios, levels in zip(patient_ratios(self.log_ratios, codes), codes.T, strict=True):
+        for ratios, levels, is_unknown in by_patient:
             largest = np.argsort(-ratios, kind="stable")[: self.k]
             findings = [self._finding(names.features, feature, levels[feature]) for feature in largest]
-            score = float(ratios[largest].sum())
+            if is_unknown:
+                findings = [Finding("", "nothing is known, so the risk is the prevalence", self._prevalence_score)]
+            score = sum(finding.log_ratio for finding in findings)
             risk = float(self.risks(np.array(score)))
             explanations.append(FindingsExplanation(risk, score, findings, self.calibration))
         return explanations

@@ -13,19 +13,21 @@ CHUNK_CELLS = 1_000_000  # 8 MB of ratios
 LEAST_CHUNK_ROWS = 500  # each chunk costs a Python loop over the features
 
 
-def learn_log_ratios(levels: Sequence[Levels], codes: np.ndarray, is_positive: np.ndarray) -> list[Floats]:
+def learn_log_ratios(
+    levels: Sequence[Levels], codes: np.ndarray, is_positive: np.ndarray, weights: Floats
+) -> list[Floats]:
     """ln[P(level | positive) / P(level | negative)] for each level of each feature.
 
     Frequencies are smoothed toward the whole cohort's, so a level that nobody has is no evidence.
     """
-    prevalence = is_positive.mean()
+    prevalence = np.average(is_positive, weights=weights)
     class_shares = np.array([1 - prevalence, prevalence])
     # One imagined patient of the rarer class at each level, and the other class in proportion.
     pseudocounts = class_shares / class_shares.min()
     log_ratios = []
     for feature_levels, feature_codes in zip(levels, codes, strict=True):
         level_and_class = 2 * feature_codes.astype(np.intp) + is_positive
-        counts = np.bincount(level_and_class, minlength=2 * len(feature_levels)).reshape(-1, 2)
+        counts = np.bincount(level_and_class, weights, 2 * len(feature_levels)).reshape(-1, 2)
         in_negatives, in_positives = ((counts + pseudocounts) / counts.sum(axis=0)).T
         log_ratios.append(np.log(in_positives / in_negatives).round(RATIO_DIGITS) + 0.0)  # the sum turns −0 into 0
     return log_ratios

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from jccopt.core.checks import Floats, Ints
+from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.models.base import RiskClassifier
+from jccopt.models.linear.basis import Basis
 from jccopt.models.linear.explanation import Candidate
-from jccopt.models.linear.fitted import ClusterRule, LinearRisk, profiles
+from jccopt.models.linear.fitted import ClusterRule, LinearRisk, Profiles
 from jccopt.validation.calibration import Calibration, calibrate
 from jccopt.validation.held_out import HeldOut
 from jccopt.validation.sample import TrainingSample
@@ -46,20 +48,39 @@ class LinearRiskClassifier(RiskClassifier):
 
 
 def linear_risk(
-    sample: TrainingSample,
-    rule: ClusterRule,
-    labels: Ints,
-    deviation: Floats,
-    held_out: HeldOut,
-    candidates: Sequence[Candidate] = (),
+    sample: TrainingSample, rule: ClusterRule, basis: Basis, held_out: HeldOut, candidates: Sequence[Candidate] = ()
 ) -> LinearRisk:
-    """The rule with its calibration, and with the profile of each cluster.
-
-    `labels` are the clusters that the rule gives the positives, and `deviation` each feature's standard deviation.
-    """
-    cohort = profiles(sample.rows, sample.is_positive, labels, rule.n_clusters, deviation)
+    """The rule with its calibration, and with the profile of each cluster."""
+    rule = _without_small_clusters(rule, sample.take(np.flatnonzero(sample.is_positive)))
     if rule.classifiers.coef.any():
-        calibration = calibrate(held_out, sample.n_positives, sample.n_negatives)
+        calibration = calibrate(held_out, sample.positive_total, sample.negative_total)
     else:  # without weights, everyone's risk is the prevalence
-        calibration = Calibration(0.0, float(np.log(sample.n_positives / sample.n_negatives)))
-    return LinearRisk(rule, calibration, cohort, held_out.auc, list(candidates))
+        calibration = Calibration(0.0, float(np.log(sample.positive_total / sample.negative_total)))
+    return LinearRisk(rule, calibration, _profiles(sample, rule, basis), held_out.auc, list(candidates))
+
+
+def _without_small_clusters(rule: ClusterRule, positives: TrainingSample) -> ClusterRule:
+    """The weights and the profile of a cluster that takes under five patients would describe them."""
+    while rule.n_clusters > 1:
+        sizes = positives.patients.count_by(rule.clusters(positives.rows), rule.n_clusters)
+        if sizes.min() >= FEWEST_PATIENTS:
+            break
+        rule = rule.without(int(sizes.argmin()))
+    return rule
+
+
+def _profiles(sample: TrainingSample, rule: ClusterRule, basis: Basis) -> Profiles:
+    labels = rule.clusters(sample.rows)
+    clusters = [sample.is_positive & (labels == cluster) for cluster in range(rule.n_clusters)]
+    step = np.maximum(basis.deviation, basis.usual_step)
+
+    def size(is_member: np.ndarray) -> int:
+        return max(round(sample.weights @ is_member), sample.patients.count(is_member))
+
+    return Profiles(
+        sizes=[size(is_member) for is_member in clusters],
+        means=[sample.blurred_mean(sample.rows, is_member, step) for is_member in clusters],
+        n_negatives=size(~sample.is_positive),
+        negative_mean=sample.blurred_mean(sample.rows, ~sample.is_positive, step),
+        deviation=sample.blurred_deviation(basis.deviation, step),
+    )

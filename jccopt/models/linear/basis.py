@@ -39,7 +39,8 @@ class Basis:
             raise InputError("Every column is a covariate, so none is left to learn from.")
         if is_sparse(rows):
             self.centre = np.zeros_like(self.centre)
-        self.scale = np.maximum(self.deviation, usual_step(rows) / 2)[self.features]
+        self.usual_step = usual_step(rows)
+        self.scale = np.maximum(self.deviation, self.usual_step / 2)[self.features]
         self.variance = np.square(self.deviation[self.features] / self.scale)
         self.effects = np.zeros((self.covariates.size, self.features.size))
         if self.covariates.size:

@@ -1,5 +1,6 @@
 """The linear baselines, tuned and calibrated."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn.cluster import KMeans
 
 from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints
+from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.models.inputs import seeded
 from jccopt.models.linear.base import LinearRiskClassifier, linear_risk
 from jccopt.models.linear.basis import Basis
@@ -49,16 +51,15 @@ class TunedLinearClassifier(LinearRiskClassifier):
         checks.integer("n_clusters", self.n_clusters, 1, MOST_GROUPS)
         generator = seeded(self.random_state)
         basis = Basis(rows, is_positive)
-        splits = tuning_splits(is_positive, sample.patients, generator)
+        splits = tuning_splits(is_positive, sample.patients.codes, generator)
         seed = int(generator.integers(2**31))
-        task = _TuningTask(self.method, self.n_clusters, basis.apply(rows), is_positive, splits, seed)
+        task = _TuningTask(self.method, self.n_clusters, replace(sample, rows=basis.apply(rows)), splits, seed)
         n_jobs = None if self.method == "sparse-logistic" else self.n_jobs  # liblinear's threads share one generator
-        with single_threaded_blas(rows), Folds(task, splits, is_positive, n_jobs) as folds:
+        with single_threaded_blas(rows), Folds(task, splits, sample, n_jobs) as folds:
             best = folds.best_setting(_test_scores, STRENGTHS, without_gain(PATIENCE))
             planes = _fit_groups(task, np.arange(len(rows)), best.setting)
         rule = ClusterRule(basis.in_user_units(planes.coef, planes.intercept))
-        labels = rule.clusters(rows)[is_positive]
-        return linear_risk(sample, rule, labels, basis.deviation, best.held_out), best.held_out
+        return linear_risk(sample, rule, basis, best.held_out), best.held_out
 
 
 class _TuningTask(NamedTuple):
@@ -66,28 +67,29 @@ class _TuningTask(NamedTuple):
 
     method: str
     n_groups: int
-    rows: Floats
-    is_positive: np.ndarray
+    sample: TrainingSample  # standardised
     splits: list[Split]
     seed: int
 
 
 def _test_scores(task: _TuningTask, fold: int, strength: float) -> Floats:
     train, test = task.splits[fold]
-    return ClusterRule(_fit_groups(task, train, strength)).scores(task.rows[test])
+    return ClusterRule(_fit_groups(task, train, strength)).scores(task.sample.rows[test])
 
 
 def _fit_groups(task: _TuningTask, train: Ints, strength: float) -> Planes:
     """One classifier for each group of the positives against all the negatives, the largest group first."""
-    positives = train[task.is_positive[train]]
-    negatives = train[~task.is_positive[train]]
+    sample = task.sample
+    positives = train[sample.is_positive[train]]
+    negatives = train[~sample.is_positive[train]]
     labels = _group_labels(task, positives)
-    sizes = np.bincount(labels)
+    sizes = np.bincount(labels, sample.weights[positives])
     largest_first = np.argsort(-sizes, kind="stable")
+    fit_plane = METHODS[task.method]
     fits = []
     for group in largest_first:
-        members = np.concatenate([positives[labels == group], negatives])
-        fits.append(METHODS[task.method](task.rows[members], task.is_positive[members], strength, task.seed))
+        own = np.concatenate([positives[labels == group], negatives])
+        fits.append(fit_plane(sample.rows[own], sample.is_positive[own], sample.weights[own], strength, task.seed))
     coef = np.vstack([fit.coef for fit in fits])
     intercept = np.concatenate([fit.intercept for fit in fits])
     # Each classifier weighed its group like all the negatives, so a small group's would speak too loudly.
@@ -96,8 +98,12 @@ def _fit_groups(task: _TuningTask, train: Ints, strength: float) -> Planes:
 
 
 def _group_labels(task: _TuningTask, positives: Ints) -> Ints:
-    if task.n_groups == 1:
-        return np.zeros(positives.size, int)
-    rows = task.rows[positives]
-    n_groups = min(task.n_groups, len(np.unique(rows, axis=0)))
-    return KMeans(n_groups, n_init=3, random_state=task.seed).fit_predict(rows)
+    """As many groups as were asked for, or the most that have five patients each."""
+    if task.n_groups > 1:
+        own = task.sample.take(positives)
+        most = min(task.n_groups, len(np.unique(own.rows, axis=0)), own.patients.n_patients // FEWEST_PATIENTS)
+        for n_groups in range(most, 1, -1):
+            labels = KMeans(n_groups, n_init=3, random_state=task.seed).fit_predict(own.rows, sample_weight=own.weights)
+            if own.patients.count_by(labels, n_groups).min() >= FEWEST_PATIENTS:
+                return labels
+    return np.zeros(positives.size, int)

@@ -23,9 +23,12 @@ class Contribution:
     reference: float  # the negatives' mean
     contribution: float
     is_filled: bool = False  # the patient has no value, and this is the training median
+    is_limited: bool = False  # the patient's value lies beyond this one, which is the column's limit
 
     def cells(self) -> list[str]:
-        value = f"missing, taken as {self.value:.6g}" if self.is_filled else f"{self.value:.6g}"
+        value = f"{self.value:.6g}"
+        if self.is_filled or self.is_limited:
+            value = f"{'missing' if self.is_filled else 'out of range'}, taken as {value}"
         return [self.feature, value, f"{self.reference:.4g}", f"{self.contribution:+.3f}"]
 
 
@@ -52,11 +55,12 @@ class LinearExplanation:
     score: float
     calibration: Calibration
 
-    def mark_filled(self, features: Collection[str]) -> None:
-        """Record that the patient has no value of their own for these features."""
+    def mark(self, filled: Collection[str], limited: Collection[str]) -> None:
+        """Record the features whose values are not the patient's own."""
         for position, term in enumerate(self.contributions):
-            if term.feature in features:
-                self.contributions[position] = replace(term, is_filled=True)
+            if term.feature in filled or term.feature in limited:
+                marked = replace(term, is_filled=term.feature in filled, is_limited=term.feature in limited)
+                self.contributions[position] = marked
 
     def __str__(self) -> str:
         table = aligned(self._table(), indent="  ")
@@ -131,6 +135,26 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Proof:
+    """How the exact solver ended, on the standardised features that tuning kept."""
+
+    status: str
+    objective: float
+    lower_bound: float | None
+    gap: float | None
+    n_left_out: int  # clusters of the solution that took some patients, but under five
+
+    def sentence(self) -> str:
+        if self.status == "optimal":
+            verdict = f"These weights are proved optimal, with an objective of {self.objective:.6g}"
+        else:
+            verdict = f"These weights are not proved optimal: their objective is {self.objective:.6g}"
+        figures = f"status {self.status}, lower bound {number(self.lower_bound)}, gap {number(self.gap, '.2%')}"
+        rest = f" The solution has {counted(self.n_left_out, 'more cluster')}, too small to show or use."
+        return f"{verdict} ({figures}).{rest if self.n_left_out else ''}"
+
+
+@dataclass(frozen=True)
 class LinearDescription(Summary):
     clusters: list[ClusterDescription]
     n_negatives: int
@@ -139,6 +163,7 @@ class LinearDescription(Summary):
     held_out_auc: float
     candidates: list[Candidate]
     bounds: list[Bound]
+    proof: Proof | None
 
     def tables(self) -> dict[str, list[list[str]]]:
         tables = {}
@@ -158,7 +183,9 @@ class LinearDescription(Summary):
         return tables
 
     def remarks(self) -> list[str]:
-        remarks = [f"{RULES[self.rule]}."] if len(self.clusters) > 1 else []
+        remarks = [] if self.proof is None else [self.proof.sentence()]
+        if len(self.clusters) > 1:
+            remarks.append(f"{RULES[self.rule]}.")
         remarks += risk_remarks(self.calibration, self.held_out_auc)
         remarks += [bound.sentence() for bound in self.bounds]
         return remarks

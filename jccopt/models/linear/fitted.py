@@ -17,13 +17,13 @@ from jccopt.models.linear.explanation import (
     ClusterDescription,
     LinearDescription,
     LinearExplanation,
+    Proof,
     Weight,
     contributions,
 )
 from jccopt.tables.stored import Grid, Vector
 from jccopt.validation.calibration import Calibration
 
-SMALLEST_PROFILE = 5  # the mean of fewer patients would come near to describing one, and is not kept
 SHARPNESS = 2.0  # a margin of 1 stands for log odds of about 2
 # The bounds are quoted at conventional values: an error within EPSILON, with probability 1 - DELTA.
 EPSILON = 0.1
@@ -43,6 +43,9 @@ class Planes:
     def scores(self, rows: Matrix) -> Floats:
         return rows @ self.coef.T + self.intercept
 
+    def without(self, cluster: int) -> "Planes":
+        return Planes(np.delete(self.coef, cluster, axis=0), np.delete(self.intercept, cluster))
+
 
 @dataclass(frozen=True)
 class ClusterRule:
@@ -58,6 +61,10 @@ class ClusterRule:
     @property
     def n_clusters(self) -> int:
         return len(self.classifiers.coef)
+
+    def without(self, cluster: int) -> "ClusterRule":
+        routing = None if self.routing is None or self.n_clusters == 2 else self.routing.without(cluster)
+        return ClusterRule(self.classifiers.without(cluster), self.rule, routing)
 
     def clusters(self, rows: Matrix) -> Ints:
         router = self.routing or self.classifiers
@@ -83,25 +90,10 @@ class Profiles:
     """The training cohort in summary."""
 
     sizes: list[int]
-    means: list[Vector | None]
+    means: list[Vector | None]  # a file of format 1 has None for a cluster of under five rows
     n_negatives: int
     negative_mean: Vector
     deviation: Vector
-
-
-def profiles(rows: Matrix, is_positive: np.ndarray, labels: Ints, n_clusters: int, deviation: Floats) -> Profiles:
-    """`labels` are the clusters of the positives. The negatives are summed as one more group, the last."""
-    group = np.full(is_positive.size, n_clusters)
-    group[is_positive] = labels
-    members = (group == np.arange(n_clusters + 1)[:, None]).astype(float)
-    sizes = members.sum(axis=1).astype(int).tolist()
-    sums = members @ rows
-    means = [total / size if size >= SMALLEST_PROFILE else None for total, size in zip(sums, sizes, strict=True)]
-    negative_mean = means.pop()
-    if negative_mean is None:
-        negative_mean = sums.sum(axis=0) / is_positive.size
-    n_negatives = sizes.pop()
-    return Profiles(sizes, means, n_negatives, negative_mean, deviation)
 
 
 @dataclass(frozen=True)
@@ -113,6 +105,7 @@ class LinearRisk(CalibratedModel):
     cohort: Profiles
     held_out_auc: float
     candidates: list[Candidate]
+    proof: Proof | None = None  # of an exact fit
     kind: Literal["linear"] = "linear"
 
     def __post_init__(self) -> None:
@@ -125,7 +118,8 @@ class LinearRisk(CalibratedModel):
 
     @property
     def is_used(self) -> np.ndarray:
-        return np.count_nonzero(self.scoring.classifiers.coef, axis=0) > 0
+        router = self.scoring.routing or self.scoring.classifiers
+        return np.count_nonzero(np.vstack([self.scoring.classifiers.coef, router.coef]), axis=0) > 0
 
     def scores(self, rows: Matrix) -> Floats:
         return self.scoring.scores(rows)
@@ -168,6 +162,7 @@ class LinearRisk(CalibratedModel):
             self.held_out_auc,
             self.candidates,
             self._bounds(),
+            self.proof,
         )
 
     def _describe_cluster(self, cluster: int, names: Sequence[str]) -> ClusterDescription:

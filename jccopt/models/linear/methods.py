@@ -22,48 +22,46 @@ LASSO_INTERCEPT_SCALING = 30
 SVM_INTERCEPT_SCALING = 10
 
 
-def _fitted_plane(estimator: Any, rows: Floats, is_positive: np.ndarray) -> Planes:
-    estimator.fit(rows, is_positive)
+def class_shares(is_positive: np.ndarray, weights: Floats) -> Floats:
+    """Each row's share of its class's weight, so that the classes weigh the same."""
+    return weights / np.where(is_positive, weights @ is_positive, weights @ ~is_positive)
+
+
+def _fitted_plane(estimator: Any, rows: Floats, is_positive: np.ndarray, weights: Floats) -> Planes:
+    estimator.fit(rows, is_positive, sample_weight=weights)
     return Planes(estimator.coef_, estimator.intercept_)
 
 
-def _logistic(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> Planes:
+def _logistic(rows: Floats, is_positive: np.ndarray, weights: Floats, strength: float, seed: int) -> Planes:
     n_rows, n_features = rows.shape
     solver = "newton-cholesky" if n_features <= min(n_rows, MOST_CHOLESKY_FEATURES) else "newton-cg"
-    ridge = LogisticRegression(C=strength / n_rows, solver=solver, tol=1e-6)
-    return _fitted_plane(ridge, rows, is_positive)
+    ridge = LogisticRegression(C=strength / weights.sum(), solver=solver, tol=1e-6)
+    return _fitted_plane(ridge, rows, is_positive, weights)
 
 
-def _sparse_logistic(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> Planes:
+def _sparse_logistic(rows: Floats, is_positive: np.ndarray, weights: Floats, strength: float, seed: int) -> Planes:
     lasso = LogisticRegression(
-        C=4 * strength**0.7 / len(rows),
+        C=4 * strength**0.7 / weights.sum(),
         l1_ratio=1.0,
         solver="liblinear",
         intercept_scaling=LASSO_INTERCEPT_SCALING,
         random_state=seed,
         max_iter=1000,
     )
-    return _fitted_plane(lasso, rows, is_positive)
+    return _fitted_plane(lasso, rows, is_positive, weights)
 
 
-def _linear_svm(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> Planes:
-    svm = LinearSVC(
-        C=strength / 8 / len(rows),
-        class_weight="balanced",
-        dual=False,
-        intercept_scaling=SVM_INTERCEPT_SCALING,
-        random_state=seed,
-    )
-    return _fitted_plane(svm, rows, is_positive)
+def _linear_svm(rows: Floats, is_positive: np.ndarray, weights: Floats, strength: float, seed: int) -> Planes:
+    svm = LinearSVC(C=strength / 16, dual=False, intercept_scaling=SVM_INTERCEPT_SCALING, random_state=seed)
+    return _fitted_plane(svm, rows, is_positive, class_shares(is_positive, weights))
 
 
-def _slsvm(rows: Floats, is_positive: np.ndarray, strength: float, seed: int) -> Planes:
-    class_size = np.where(is_positive, is_positive.sum(), (~is_positive).sum())
-    fit = solve_svm(rows, is_positive.astype(int), 5 / class_size, l1_penalty=2 / strength**0.6)
+def _slsvm(rows: Floats, is_positive: np.ndarray, weights: Floats, strength: float, seed: int) -> Planes:
+    fit = solve_svm(rows, is_positive.astype(int), 5 * class_shares(is_positive, weights), l1_penalty=2 / strength**0.6)
     return Planes(fit.coef[None], np.array([fit.intercept]))
 
 
-METHODS: dict[str, Callable[[Floats, np.ndarray, float, int], Planes]] = {
+METHODS: dict[str, Callable[[Floats, np.ndarray, Floats, float, int], Planes]] = {
     "logistic": _logistic,
     "sparse-logistic": _sparse_logistic,
     "linear-svm": _linear_svm,

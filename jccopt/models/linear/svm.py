@@ -9,7 +9,8 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from jccopt.core import checks
 from jccopt.core.checks import Floats
-from jccopt.models.inputs import numeric_rows, training_sample
+from jccopt.models.inputs import numeric_rows
+from jccopt.models.samples import training_sample
 from jccopt.optimize.svm import solve_svm
 
 
@@ -80,7 +81,7 @@ class SparseLinearSVM(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the program for the rows `X` and their labels `y`, with an optional weight for each row."""
         rows = numeric_rows(self, X, reset=True, sparse=True)
-        self.classes_, sample = training_sample(self, X, rows, y, sample_weight=sample_weight)
+        self.classes_, sample = training_sample(self, X, rows, y, sample_weight)
         codes = sample.outcome
         weights = sample.weights
         by_class = compute_class_weight(

@@ -49,6 +49,8 @@ class MomentClassifier(RiskClassifier):
         The head, with its inputs and its calibration.
     """
 
+    counts_rows = True  # HSIC Lasso and RUSBoost take no weights
+
     def __init__(
         self,
         head: str = "logistic",

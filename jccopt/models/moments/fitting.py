@@ -67,13 +67,13 @@ def fit_moments(
 ) -> tuple[BlackBox | MomentRisk, Trial]:
     """The model, and the best trial, whose setting is the order or None."""
     rows = sample.rows
-    splits = tuning_splits(sample.is_positive, sample.patients, generator, repeats=1)
+    splits = tuning_splits(sample.is_positive, sample.patients.codes, generator, repeats=1)
     seed = int(generator.integers(2**31))
     with single_threaded_blas(rows), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         best = _best_order(sample, settings, splits, seed)
-        inputs = _learn_inputs(rows, sample.is_positive, settings, best.setting)
+        inputs = _learn_inputs(sample, settings, best.setting)
         head = fit_head(settings.head, inputs.apply(rows), sample.is_positive, seed)
-    calibration = calibrate(best.held_out, sample.n_positives, sample.n_negatives)
+    calibration = calibrate(best.held_out, sample.positive_total, sample.negative_total)
     if settings.head == "logistic":
         return _linear_model(sample, inputs, head, calibration, best), best
     return BlackBox(inputs, head, calibration, rows.shape[1]), best
@@ -84,11 +84,9 @@ def _best_order(sample: TrainingSample, settings: MomentSettings, splits: list[S
     rows = sample.rows
     is_positive = sample.is_positive
     highest = max(settings.orders, default=None)
-    values = [
-        _learn_inputs(rows[split.train], is_positive[split.train], settings, highest).apply(rows) for split in splits
-    ]
+    values = [_learn_inputs(sample.take(split.train), settings, highest).apply(rows) for split in splits]
     data = _FoldData(settings.head, values, is_positive, splits, seed)
-    with Folds(data, splits, is_positive, settings.n_jobs) as folds:
+    with Folds(data, splits, sample, settings.n_jobs) as folds:
         return folds.best_setting(_test_scores, settings.orders or [None], without_gain(PATIENCE))
 
 
@@ -99,12 +97,13 @@ def _test_scores(data: _FoldData, fold: int, order: int | None) -> Floats:
     return classifier_scores(head, values[split.test])
 
 
-def _learn_inputs(rows: Floats, is_positive: np.ndarray, settings: MomentSettings, order: int | None) -> _HeadInputs:
-    scale = unit_scale(rows, as_shares=order is not None)
+def _learn_inputs(sample: TrainingSample, settings: MomentSettings, order: int | None) -> _HeadInputs:
+    rows = sample.rows
+    scale = unit_scale(rows, sample.patients, as_shares=order is not None)
     inputs = _HeadInputs(scale, kept=slice(None), powers=None)
     if settings.selects:
         log_progress("Selecting features")
-        weights = hsic_weights(inputs.apply(rows), is_positive, settings.n_features, settings.block_size)
+        weights = hsic_weights(inputs.apply(rows), sample.is_positive, settings.n_features, settings.block_size)
         kept = np.flatnonzero(weights) if weights.any() else np.zeros(1, int)  # a head needs at least one input
         inputs = _HeadInputs(scale, kept, None if order is None else powers(weights[kept], order))
     values = inputs.apply(rows)
@@ -120,12 +119,13 @@ def _linear_model(
     input_coef = head.coef_.ravel() / inputs.deviation
     coef = np.zeros(sample.rows.shape[1])
     coef[inputs.kept] = input_coef if inputs.powers is None else inputs.powers @ input_coef
+    scaled = inputs.scale.apply(sample.rows)
     return MomentRisk(
         scale=inputs.scale,
         order=best.setting,
         coef=coef,
         intercept=float(head.intercept_.item() - input_coef @ inputs.centre),
-        negative_mean=inputs.scale.apply(sample.rows[~sample.is_positive]).mean(axis=0),
+        negative_mean=sample.blurred_mean(scaled, ~sample.is_positive, usual_step(scaled)),
         calibration=calibration,
         held_out_auc=best.auc,
     )

@@ -13,7 +13,7 @@ from jccopt.core.errors import InputError
 from jccopt.core.scaling import centre_and_scale
 from jccopt.models.hsic.estimator import HSICLasso
 from jccopt.models.inputs import numeric_rows
-from jccopt.models.moments.scaling import powers, unit_scale
+from jccopt.models.moments.scaling import UnitScale, powers
 
 # Both are judgements.
 MOST_ORDER = 1000  # bounds the memory that a setting can ask for
@@ -90,7 +90,7 @@ class MomentKernel(TransformerMixin, BaseEstimator):
         """Learn the ranges of the rows `X` and, unless they are given, the weights from the target `y`."""
         rows = numeric_rows(self, X, reset=True)
         order = checks.integer("order", self.order, 1, MOST_ORDER)
-        self.scale_ = unit_scale(rows, as_shares=True)
+        self.scale_ = UnitScale(rows.min(axis=0), np.ptp(rows, axis=0), as_shares=True)
         shares = self.scale_.apply(rows)
         self.powers_ = powers(self._weights(shares, y), order)
         self.weights_ = self.powers_[:, 0]

@@ -6,6 +6,8 @@ import numpy as np
 
 from jccopt.core.checks import Floats
 from jccopt.core.errors import require
+from jccopt.tables.patients.record import Patients
+from jccopt.tables.ranges import PatientValues
 from jccopt.tables.stored import Vector
 
 LEAST_SUM = 1e-300  # near the smallest double: it only keeps a row of zeros from being divided by 0
@@ -32,8 +34,10 @@ class UnitScale:
         return scaled
 
 
-def unit_scale(rows: Floats, as_shares: bool) -> UnitScale:
-    return UnitScale(rows.min(axis=0), np.ptp(rows, axis=0), as_shares)
+def unit_scale(rows: Floats, patients: Patients, as_shares: bool) -> UnitScale:
+    """The ends of each range are rounded, so that they are no single patient's values."""
+    lowest, highest = np.transpose([PatientValues.of(values, patients).outer() for values in rows.T])
+    return UnitScale(lowest, highest - lowest, as_shares)
 
 
 def powers(weights: Floats, order: int) -> Floats:

@@ -27,6 +27,7 @@ from jccopt.models.paths.fitted import MOST_PATHS, Paths
 from jccopt.models.paths.fitting import fit_paths
 from jccopt.models.paths.tree import Tree
 from jccopt.models.paths.tree_fitting import fit_tree
+from jccopt.validation.held_out import HeldOut
 from jccopt.validation.sample import TrainingSample
 
 
@@ -45,6 +46,7 @@ class _RuleClassifier(RiskClassifier):
     """Takes numbers, text and gaps, and any number of classes."""
 
     takes_many_classes = True
+    counts_rows = True
     n_levels: int | None
     model_: RuleModel
 
@@ -141,12 +143,12 @@ class DecisionPathClassifier(_RuleClassifier):
         self.pos_label = pos_label
         self.random_state = random_state
 
-    def _fit(self, sample: TrainingSample) -> tuple[Paths, None]:
+    def _fit(self, sample: TrainingSample) -> tuple[Paths, HeldOut | None]:
         criterion = cast(Criterion, checks.choice("criterion", self.criterion, get_args(Criterion)))
         n_paths = checks.integer("n_paths", self.n_paths, 1, MOST_PATHS)
         levels = self._learn_levels(sample.rows, _FOR_ONE_RULE if n_paths == 1 else _FOR_ENSEMBLE)
         codes = encode_all(levels, sample.rows)
-        return fit_paths(levels, codes, sample.outcome, criterion, n_paths, seeded(self.random_state)), None
+        return fit_paths(levels, codes, sample, criterion, n_paths, seeded(self.random_state))
 
 
 class EntropyTreeClassifier(_RuleClassifier):

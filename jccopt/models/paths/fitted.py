@@ -113,7 +113,7 @@ class Paths(RuleModel):
             yield space, PatientPaths(*map(np.concatenate, fields))
 
     def probabilities(self, rows: Columns, names: Names) -> Floats:
-        return self._calibrated(self._mean_estimate(self.search(encode_all(self.levels, rows))))
+        return self.calibrated(self.mean_estimate(self.search(encode_all(self.levels, rows))))
 
     def lengths(self, codes: np.ndarray) -> Floats:
         return self._mean(paths.lengths for _, paths in self.search(codes))
@@ -121,10 +121,10 @@ class Paths(RuleModel):
     def _mean(self, by_path: Iterable[np.ndarray]) -> Floats:
         return reduce(np.add, by_path) / self.n_paths
 
-    def _mean_estimate(self, searches: Iterable[tuple[SearchSpace, PatientPaths]]) -> Floats:
+    def mean_estimate(self, searches: Iterable[tuple[SearchSpace, PatientPaths]]) -> Floats:
         return self._mean(estimate(self.criterion, paths.counts) for _, paths in searches)
 
-    def _calibrated(self, averages: Floats) -> Floats:
+    def calibrated(self, averages: Floats) -> Floats:
         """Each class is calibrated against the rest, and the results are scaled to add up to 1."""
         if not self.calibrations:
             return averages
@@ -149,9 +149,9 @@ class Paths(RuleModel):
     def _explain_ensemble(
         self, searches: list[tuple[SearchSpace, PatientPaths]], names: Names
     ) -> list[EnsembleExplanation]:
-        averages = self._mean_estimate(searches)
+        averages = self.mean_estimate(searches)
         explanations = []
-        for patient, probabilities in enumerate(self._calibrated(averages)):
+        for patient, probabilities in enumerate(self.calibrated(averages)):
             shown = shown_class(probabilities, names)
             baseline, weights = attribute(self.conditions, self.criterion, searches, patient, shown)
             explanation = EnsembleExplanation(
