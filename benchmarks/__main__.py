@@ -25,6 +25,7 @@ SUITES = {
     "subgroups": "models",
     "large": "models",
     "shuffles": "models",
+    "visits": "visits",
     "paths": "paths",
     "ensembles": "paths",
     "hsic": "selection",

@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.common import header, in_own_process, row
 from jccopt import make_model
 from jccopt.models.registry import RECIPES
-from jccopt.tables.encoding import quietly
+from jccopt.tables.surprises import quietly
 
 SHAPES = ((1000, 20), (10_000, 20), (1000, 200))
 LARGE_SHAPES = ((10_000, 50), (100_000, 50), (10_000, 500))

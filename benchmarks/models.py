@@ -21,7 +21,7 @@ from benchmarks.tables import chosen_tables
 from jccopt import JCCClassifier, evaluate, make_model
 from jccopt.datasets import make_counts, make_planted
 from jccopt.models.registry import RECIPES
-from jccopt.tables.encoding import quietly
+from jccopt.tables.surprises import quietly
 
 
 def folds(table, seed):

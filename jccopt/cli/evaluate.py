@@ -7,11 +7,12 @@ from typer import Argument, Option
 
 from jccopt.cli import options
 from jccopt.cli.groups import AllFlags
-from jccopt.cli.output import FAILED, print_json, print_table, say
+from jccopt.cli.new_tables import NewTable
+from jccopt.cli.output import FAILED, print_json, print_table
 from jccopt.cli.reporting import check_report, write_report
 from jccopt.cli.settings import given, model_settings
 from jccopt.cli.status import status_line
-from jccopt.cli.tables import NewTable, read_labelled
+from jccopt.cli.tables import LabelledTable, labelled_table, read_labelled, say_notes
 from jccopt.core.errors import InputError
 from jccopt.core.text import printable
 
@@ -21,14 +22,16 @@ if TYPE_CHECKING:
 
     from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Difference, Evaluation
+    from jccopt.tables.patients.record import Patients
 
+Roles = dict[str, str | None]  # the column of each
 DEFAULT_MODELS = ["jcc", "logistic"]
 
 
 class _EvaluationTable(NamedTuple):
     features: "pd.DataFrame"
-    is_positive: "np.ndarray"
-    by_role: dict[str, "pd.Series"]
+    labels: "np.ndarray"
+    keywords: dict[str, Any]  # of `evaluate`, with a value for each row
 
 
 def evaluate(
@@ -41,7 +44,8 @@ def evaluate(
         list[str] | None, Option("--model", metavar="NAME", help="Repeatable.  [default: jcc, logistic]")
     ] = None,
     model_file: Annotated[Path | None, Option(metavar="MODEL.json", help="Test this saved model on all rows.")] = None,
-    group: Annotated[str | None, Option(metavar="COLUMN", help="The patient, where one has several rows.")] = None,
+    allow_shift: options.AllowShift = False,
+    weight: options.Weight = None,
     folds: Annotated[int | None, Option(help="Folds of the cross-validation.  [default: 5]")] = None,
     repeats: Annotated[int | None, Option(help="Times to repeat it.  [default: 3 below 1,000 rows, else 1]")] = None,
     test_share: Annotated[float | None, Option(help="Hold out this share instead of cross-validating.")] = None,
@@ -73,19 +77,14 @@ def evaluate(
     if model_file is not None and (splitting or models or settings):
         raise InputError("--model-file tests one saved model on all rows, so it takes no models, settings or splits.")
     keywords = splitting | given(
-        group=group,
-        by=by,
-        false_alarm_rates=false_alarm_rates,
-        n_jobs=n_jobs,
-        random_state=random_state,
-        checkpoint=checkpoint,
+        false_alarm_rates=false_alarm_rates, n_jobs=n_jobs, random_state=random_state, checkpoint=checkpoint
     )
-    roles = {role: keywords[role] for role in ("group", "split_by", "by") if keywords.get(role)}
+    roles = {"weight": weight, "split_by": split_by, "by": by}
     if model_file is None:
         pipelines = _pipelines(models or DEFAULT_MODELS, model_settings(settings), table_flags.keep or [], random_state)
         loaded = [_read(path, target, table_flags, roles) for path in tables]
     else:
-        saved = jccopt.load_model(model_file)
+        saved = jccopt.load_model(model_file).set_params(prepare__allow_shift=allow_shift)
         pipelines = {model_file.name: saved}
         loaded = [_read_for_saved(saved, path, target, table_flags, roles) for path in tables]
 
@@ -93,7 +92,7 @@ def evaluate(
     with jccopt.on_cluster(cluster), status_line():
         for path, table in zip(tables, loaded, strict=True):
             evaluations[str(path)] = jccopt.evaluate(
-                table.features, table.is_positive, pipelines, fitted=model_file is not None, **keywords | table.by_role
+                table.features, table.labels, pipelines, fitted=model_file is not None, **keywords | table.keywords
             )
 
     across = across_tables(list(evaluations.values()))
@@ -104,8 +103,7 @@ def evaluate(
     write_report(evaluations, report, all_flags)
     if json:  # the text has the remarks in it
         for evaluation in evaluations.values():
-            for remark in evaluation.remarks():
-                say(remark)
+            say_notes(evaluation.remarks())
     if not any(evaluation.models for evaluation in evaluations.values()):
         raise typer.Exit(FAILED)
 
@@ -128,39 +126,52 @@ def _pipelines(
     return pipelines
 
 
-def _read(
-    path: Path, target: str | None, flags: options.TableFlags, roles: dict[str, str], with_features: bool = True
-) -> _EvaluationTable:
-    if target is None:
+def _read(path: Path, target: str | None, flags: options.TableFlags, roles: Roles) -> _EvaluationTable:
+    table = read_labelled(path, _required(target), flags, **roles)
+    is_positive = table.binary_labels().values
+    return _EvaluationTable(table.features, is_positive, _row_keywords(table, table.patients(is_positive)))
+
+
+def _required(target: str | None) -> str:
+    if not target:
         raise InputError("Name the table's outcome with --target.")
-    table = read_labelled(path, target, flags, roles, with_features)
-    return _EvaluationTable(table.features, table.binary_labels().values, table.by_role)
+    return target
+
+
+def _row_keywords(table: LabelledTable, patients: "Patients") -> dict[str, Any]:
+    by_role = table.by_role
+    return given(group=patients, sample_weight=table.weights, split_by=by_role.get("split_by"), by=by_role.get("by"))
 
 
 def _read_for_saved(
-    model: "RiskPipeline", path: Path, target: str | None, flags: options.TableFlags, roles: dict[str, str]
+    model: "RiskPipeline", path: Path, target: str | None, flags: options.TableFlags, roles: Roles
 ) -> _EvaluationTable:
     """What the flags leave open is as it was in training."""
+    import numpy as np
+    import pandas as pd
+
     from jccopt.core.files import reading
 
     if len(model.classes_) > 2:
         raise InputError("Only a model of two classes can be evaluated.")
     origin = model.origin_
-    features, _ = NewTable(path, flags.missing, flags.no_header).read_as_in_training(model.encoding_, origin)
-    with reading(path):
-        model.preprocessor.transform(features)  # to refuse a bad table as bad input, and to count unseen categories
+    new_table = NewTable(path, flags)
+    features, _ = new_table.read_as_in_training(model.encoding_, origin, model.needed_columns_)
     if origin is None:  # it was fitted in Python
-        target = target or None
         flags = replace(flags, positive=flags.positive or [str(model.pos_label_)])
     else:
         target = target or origin.target
-        flags = replace(
-            flags,
-            positive=flags.positive or origin.positive,
-            no_header=flags.no_header or bool(origin.n_unnamed_columns),
-            missing=[*(flags.missing or ()), *origin.missing],
-        )
-    return _read(path, target, flags, roles, with_features=False)._replace(features=features)
+        markers = [*(flags.missing or ()), *origin.missing]
+        flags = replace(flags, positive=flags.positive or origin.positive, missing=markers)
+    with reading(path):
+        table = labelled_table(new_table.cells(model.encoding_, origin), _required(target), flags, roles, features)
+    is_positive = table.binary_labels().values
+    # Nothing is learnt here, so every column may tell who the patients are, and none is worth a question.
+    table = replace(table, features=pd.concat([features, table.unread], axis=1), unread=pd.DataFrame())
+    patients = table.patients(is_positive, may_ask=False)
+    positive = list(model.classes_).index(model.pos_label_)
+    labels = model.classes_[np.where(is_positive, positive, 1 - positive)]
+    return _EvaluationTable(features, labels, _row_keywords(table, patients))
 
 
 def _print_as_json(evaluations: dict[str, "Evaluation"], across: list["Difference"], is_single: bool) -> None:

@@ -10,7 +10,7 @@ from jccopt.cli.output import print_json, say
 from jccopt.cli.reporting import check_report, write_report
 from jccopt.cli.settings import given, model_settings
 from jccopt.cli.status import status_line
-from jccopt.cli.tables import read_labelled
+from jccopt.cli.tables import read_labelled, say_notes
 from jccopt.core.text import counted
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def fit(
     model: Annotated[str, Option(metavar="NAME", help="jcc, slsvm, klrt, logistic, path and more.")] = "jcc",
     threshold: Annotated[float | None, Option(help="The risk at which a patient is flagged.  [default: 0.5]")] = None,
     false_alarm_rate: Annotated[float | None, Option(help="Set the threshold to flag this share of negatives.")] = None,
+    weight: options.Weight = None,
     n_clusters: options.NClusters = None,
     covariates: options.Covariates = None,
     routing_features: Annotated[
@@ -50,9 +51,8 @@ def fit(
     from jccopt.runtime.workers import on_cluster
 
     check_can_be_saved(model, include_training_data)
-    classifier_settings = model_settings(settings) | given(
-        n_clusters=n_clusters, covariates=covariates, routing_features=routing_features
-    )
+    flagged = given(n_clusters=n_clusters, covariates=covariates, routing_features=routing_features)
+    classifier_settings = model_settings(settings, flagged)
     pipeline = make_model(
         model,
         threshold=threshold,
@@ -66,12 +66,12 @@ def fit(
     check_output(output, table)
     check_report(report, table, output)
 
-    training = read_labelled(table, target, table_flags)
+    training = read_labelled(table, target, table_flags, weight=weight)
     labels = training.labels(allow_many=pipeline.takes_many_classes)
     pipeline.pos_label = labels.pos_label
     with on_cluster(cluster), status_line():
-        pipeline.fit(training.features, labels.values)
-    pipeline.origin_ = training.origin(labels)
+        pipeline.fit(training.features, labels.values, training.weights, training.patients(labels.values))
+    pipeline.origin_ = training.origin(labels, pipeline.encoding_)
     save_model(pipeline, output, include_training_data)
 
     _describe(pipeline, json)
@@ -85,11 +85,10 @@ def fit(
 
 
 def _describe(pipeline: "RiskPipeline", as_json: bool) -> None:
-    for line in pipeline.preprocessor.report():
-        say(line)
+    notes = say_notes(pipeline.preprocessor.report())
     description = pipeline.explain()
     if as_json:
         summary = {"model": pipeline.name, "threshold": pipeline.threshold_, "used_columns": pipeline.used_columns_}
-        print_json(summary | asdict(description))
+        print_json(summary | asdict(description) | {"notes": notes})
     else:
         print(description)

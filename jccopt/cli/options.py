@@ -9,7 +9,7 @@ from typer import Argument, Option
 Input = Annotated[
     str, Argument(metavar="INPUT", help="An instance file, a bundled instance's name, or a table with --target.")
 ]
-Table = Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, Parquet or xlsx, with one row per patient.")]
+Table = Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, Parquet, xlsx, or an SPSS, Stata or SAS file.")]
 
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings; flags override them.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -29,12 +29,30 @@ Set = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="An
 
 _TARGET = Option(metavar="COLUMN", help="The table's outcome.")
 RequiredTarget = Annotated[str, _TARGET]
-Missing = Annotated[list[str] | None, Option(metavar="MARKER", help="One more marker of a missing value; repeatable.")]
-NoHeader = Annotated[bool, Option("--no-header", help="The table has no header; its columns are 0, 1, 2...")]
+Weight = Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight; 2 is the same as the row twice.")]
+AllowShift = Annotated[
+    bool, Option("--allow-shift", help="Go on though a column lies wholly elsewhere than in training.")
+]
 
 
 @dataclass(frozen=True)
-class TableFlags:
+class FileFlags:
+    """How to read any table."""
+
+    missing: Annotated[
+        list[str] | None, Option(metavar="MARKER", help="One more marker of a missing value; repeatable.")
+    ] = None
+    no_header: Annotated[bool, Option("--no-header", help="The table has no header; its columns are 0, 1, 2...")] = (
+        False
+    )
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="That of a text file, such as windows-1252.  [default: UTF-8]")
+    ] = None
+
+
+@dataclass(frozen=True)
+class TableFlags(FileFlags):
     """How to read a table to learn from."""
 
     positive: Annotated[
@@ -47,8 +65,9 @@ class TableFlags:
     categorical: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A column of numeric codes; repeatable.")
     ] = None
-    missing: Missing = None
-    no_header: NoHeader = False
+    group: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="The patient; repeat it for a key of several columns.")
+    ] = None
 
 
 @dataclass(frozen=True)

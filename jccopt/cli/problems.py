@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from jccopt.cli.options import ProblemFlags, TableFlags
 from jccopt.cli.output import say
 from jccopt.cli.settings import given
-from jccopt.cli.tables import LabelledTable, read_labelled
+from jccopt.cli.tables import LabelledTable, read_labelled, say_notes
 from jccopt.core.errors import InputError
 
 if TYPE_CHECKING:
     from jccopt.core.problem import JCCProblem
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".bz2", ".xz", ".zip", ".parquet", ".xlsx")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".bz2", ".xz", ".zip")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx", ".sav", ".zsav", ".dta", ".xpt", ".sas7bdat")
 
 
 def load_problem(
@@ -75,10 +76,12 @@ def _table_problem(
 
     labels = table.binary_labels()
     with reading(path):
-        rows, preprocessing = StandardisedFeatures.learn(table.features, table.flags.keep or ())
-    preprocessing = replace(preprocessing, origin=table.origin(labels))
+        patients = table.patients(labels.values)
+        rows, preprocessing = StandardisedFeatures.learn(
+            table.features, labels.values, patients, table.flags.keep or ()
+        )
+    preprocessing = replace(preprocessing, origin=table.origin(labels, preprocessing.encoding))
     problem = table_problem(rows, labels.values, preprocessing, sample, random_state, settings)
-    for line in preprocessing.encoding.report():
-        say(line)
+    say_notes(preprocessing.encoding.report())
     say(f"Standardised the {problem.n_features:,} features; weights are per standard deviation.")
     return problem

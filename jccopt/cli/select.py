@@ -5,11 +5,11 @@ from typer import Option
 
 from jccopt.cli import options
 from jccopt.cli.groups import AllFlags
-from jccopt.cli.output import print_json, print_table, say
+from jccopt.cli.output import print_json, print_table
 from jccopt.cli.reporting import check_report, write_report
 from jccopt.cli.settings import given
 from jccopt.cli.status import status_line
-from jccopt.cli.tables import LabelledTable, read_labelled
+from jccopt.cli.tables import LabelledTable, read_labelled, say_notes
 from jccopt.core.notices import warn
 
 if TYPE_CHECKING:
@@ -43,16 +43,15 @@ def select(
     outcome = _outcome(training)
     preprocessor = TablePreprocessor("filled columns", table_flags.keep or ())
     with status_line(), warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        features = preprocessor.fit_transform(training.features)
+        features = preprocessor.fit_transform(training.features, outcome, training.patients(outcome))
         selector.fit(features, outcome)
 
-    for line in preprocessor.report():
-        say(line)
+    notes = say_notes(preprocessor.report())
     for warning in caught or ():
         warn(str(warning.message))
     chosen = selector.summary()
     if json:
-        print_json({"penalty": selector.penalty_, "selected": chosen})
+        print_json({"penalty": selector.penalty_, "selected": chosen, "notes": notes})
     else:
         print_table(selector.table(), left=(0, 3))
         n_columns = training.features.shape[1]

@@ -27,14 +27,17 @@ def solver_settings(configured: Mapping[str, Any], flagged: Mapping[str, Any]) -
     return settings
 
 
-def model_settings(assignments: Sequence[str] | None) -> dict[str, Any]:
-    """Each NAME=VALUE of --set."""
-    settings = {}
+def model_settings(assignments: Sequence[str] | None, flagged: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Each NAME=VALUE of --set, beside the settings that have flags of their own."""
+    settings = dict(flagged or {})
     for assignment in assignments or ():
         name, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {assignment!r}.")
-        settings[name.strip().replace("-", "_")] = _toml_or_text(value)
+        name = name.strip().replace("-", "_")
+        parsed = _toml_or_text(value)
+        if settings.setdefault(name, parsed) != parsed:
+            raise InputError(f"{name} is given twice, with different values.")
     return settings
 
 

@@ -1,13 +1,16 @@
 """From a command's TABLE and flags to features and labels."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from jccopt.cli.options import TableFlags
 from jccopt.cli.output import say
+from jccopt.cli.settings import given
 from jccopt.core.errors import InputError
+from jccopt.core.notices import collected
 
 if TYPE_CHECKING:
     import numpy as np
@@ -16,7 +19,9 @@ if TYPE_CHECKING:
 
     from jccopt.tables.encoding import TableEncoding
     from jccopt.tables.origin import TableOrigin
+    from jccopt.tables.patients.record import Patients
 
+ValueLabels = dict[str, dict[str, str]]  # by column and code
 MOST_CLASSES = 100  # a judgement: a target with more values is likelier a measurement or the wrong column
 
 
@@ -33,7 +38,11 @@ class LabelledTable:
     features: "pd.DataFrame"
     target: "pd.Series"
     by_role: dict[str, "pd.Series"]
+    group_columns: list["pd.Series"]
+    unread: "pd.DataFrame"  # the columns that are no features and have no role
     flags: TableFlags
+    n_columns: int  # of the file
+    value_labels: ValueLabels
 
     def binary_labels(self) -> Labels:
         """Whether each row is positive. The user is told which values those are."""
@@ -61,82 +70,117 @@ class LabelledTable:
             return Labels(labels.to_numpy(int), int(pos_label), positive_values)
         return Labels(labels.to_numpy(object), pos_label, positive_values)
 
-    def origin(self, labels: Labels) -> "TableOrigin":
+    def patients(self, outcome: "np.ndarray", may_ask: bool = True) -> "Patients":
+        """Who they are, by --group or by the whole table. A column that was dropped may still tell."""
+        from jccopt.tables.patients.finding import find_patients
+        from jccopt.tables.patients.record import joint_codes
+
+        group = joint_codes(self.group_columns) if self.group_columns else None
+        return find_patients(self.features, outcome, group, self.flags.keep or (), self.unread, may_ask)
+
+    @property
+    def weights(self) -> "np.ndarray | None":
+        from jccopt.tables.cells import as_numbers
+
+        if "weight" not in self.by_role:
+            return None
+        column = self.by_role["weight"]
+        weights = as_numbers(column)
+        if weights is None:
+            raise InputError(f"The weights in {column.name!r} must be numbers.")
+        if not (weights >= 0).all():
+            row = (weights >= 0).argmin() + 1
+            raise InputError(f"The weight {column.name!r} is missing or negative in data row {row}.")
+        return weights
+
+    def origin(self, labels: Labels, encoding: "TableEncoding") -> "TableOrigin":
         """What a saved file needs in order to read later tables in the same way."""
         from jccopt.tables.origin import TableOrigin
 
-        n_columns = self.features.shape[1] + 1 + len(set(self.flags.drop or ()))  # with the target and the dropped
-        n_unnamed_columns = n_columns if self.flags.no_header else None
-        return TableOrigin(str(self.target.name), labels.positive_values, self.flags.missing or [], n_unnamed_columns)
+        target = str(self.target.name)
+        n_unnamed_columns = self.n_columns if self.flags.no_header else None
+        value_labels = _shareable_labels(self.value_labels, encoding, target)
+        return TableOrigin(target, labels.positive_values, self.flags.missing or [], n_unnamed_columns, value_labels)
 
 
-def read_labelled(
-    path: str | Path, target: str, flags: TableFlags, roles: Mapping[str, str] | None = None, with_features: bool = True
-) -> LabelledTable:
-    """`roles` names the columns of `group`, `split_by` and `by`. Only that of `by` may be a feature as well."""
+def _shareable_labels(labels: ValueLabels, encoding: "TableEncoding", target: str) -> ValueLabels:
+    """Those of the target, of scales, and of the categories that the model names. Other labels may be names."""
+    shareable = {target: labels.get(target, {})}
+    for column in encoding.used_columns:
+        own = labels.get(column.name, {})
+        if column.kind == "category":
+            own = {code: label for code, label in own.items() if label in column.categories}
+        shareable[column.name] = own
+    return {name: own for name, own in shareable.items() if own}
+
+
+def say_notes(notes: list[str]) -> list[str]:
+    """Tell the user what preprocessing did, but for its warnings, which they have seen."""
+    for note in notes:
+        if note not in collected():
+            say(note)
+    return notes
+
+
+def read_labelled(path: str | Path, target: str, flags: TableFlags, **roles: str | None) -> LabelledTable:
+    """`roles` names the columns of `weight`, `split_by` and `by`. Only that of `by` may be a feature as well."""
     from jccopt.core.files import reading
-    from jccopt.tables.labels import find_columns
-    from jccopt.tables.reading.reader import read_named_cells, typed_columns
+    from jccopt.tables.reading.reader import read_named_cells
 
-    asked = {"target": target, **(roles or {})}
-    markers = flags.missing or ()
     with reading(path):
-        cells = read_named_cells(Path(path), header=not flags.no_header)
-        names = cells.column_names
-        role_columns = dict(zip(asked, find_columns(list(asked.values()), names), strict=True))
-        left_out = set(find_columns(flags.drop or (), names))
-        left_out.update(name for role, name in role_columns.items() if role != "by")
-        as_text = set(find_columns(flags.categorical or (), names))
-        if "group" in role_columns:
-            as_text.add(role_columns["group"])  # 007 and 7 may be two patients
-        kept = [name for name in names if name not in left_out] if with_features else []
-        if with_features and not kept:
+        cells = read_named_cells(Path(path), not flags.no_header, flags.sheet, flags.encoding)
+        return labelled_table(cells, target, flags, roles)
+
+
+def labelled_table(
+    cells: "pa.Table",
+    target: str,
+    flags: TableFlags,
+    roles: Mapping[str, str | None],
+    features: "pd.DataFrame | None" = None,
+) -> LabelledTable:
+    """`features` are given where a saved model has read its own."""
+    from jccopt.tables.labels import find_columns
+    from jccopt.tables.reading.reader import typed_columns
+    from jccopt.tables.reading.value_labels import value_labels
+
+    asked = given(target=target, **roles)
+    markers = flags.missing or ()
+    names = cells.column_names
+    role_columns = dict(zip(asked, find_columns(list(asked.values()), names), strict=True))
+    group_names = find_columns(flags.group or (), names)
+    with_role = {name for role, name in role_columns.items() if role != "by"}.union(group_names)
+    as_text = set(find_columns(flags.categorical or (), names))
+    groups = typed_columns(cells, group_names, markers, group_names)  # as text, since 007 and 7 may be two patients
+    by_role = {role: typed_columns(cells, [name], markers, as_text)[name] for role, name in role_columns.items()}
+    if features is None:
+        left_out = with_role.union(find_columns(flags.drop or (), names))
+        features = typed_columns(cells, [name for name in names if name not in left_out], markers, as_text)
+        if features.columns.empty:
             raise InputError("The table has no column besides the target.")
-        by_role = {role: typed_columns(cells, [name], markers, as_text)[name] for role, name in role_columns.items()}
-        features = typed_columns(cells, kept, markers, as_text)
+    read = {*with_role, *features}
+    unread = [] if group_names else [name for name in names if name not in read]
     outcome = by_role.pop("target")
-    return LabelledTable(features, outcome, by_role, flags)
+    return LabelledTable(
+        features=features,
+        target=outcome,
+        by_role=by_role,
+        group_columns=[groups[name] for name in groups],
+        unread=_readable(cells, unread, markers),
+        flags=flags,
+        n_columns=len(names),
+        value_labels=value_labels(cells),
+    )
 
 
-@dataclass(frozen=True)
-class NewTable:
-    """A table to which a saved model or result is applied."""
+def _readable(cells: "pa.Table", names: Sequence[str], markers: Sequence[str]) -> "pd.DataFrame":
+    """Columns that the user has no need of. One that cannot be read is no error."""
+    import pandas as pd
 
-    path: Path
-    missing: Sequence[str] | None
-    no_header: bool
-    carried: Sequence[str] = ()  # columns to copy to the output
+    from jccopt.tables.reading.reader import typed_columns
 
-    def read_as_in_training(
-        self, encoding: "TableEncoding", origin: "TableOrigin | None"
-    ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-        """The model's columns, read as they were in training, and the carried ones as they are written."""
-        from jccopt.core.files import reading
-        from jccopt.tables.labels import find_columns
-        from jccopt.tables.reading.reader import typed_columns, verbatim_columns
-
-        used = encoding.used_columns
-        markers = [*(origin.missing if origin else ()), *(self.missing or ())]
-        with reading(self.path):
-            cells = self._cells(origin)
-            wanted = [column.name for column in used]
-            names = find_columns(wanted, cells.column_names, "The table lacks the model's column")
-            categorical = {name for name, column in zip(names, used, strict=True) if column.kind == "category"}
-            return typed_columns(cells, names, markers, categorical), verbatim_columns(cells, self.carried)
-
-    def _cells(self, origin: "TableOrigin | None") -> "pa.Table":
-        """Columns without names are numbered as they were in training."""
-        from jccopt.tables.reading.reader import read_named_cells
-
-        if origin is None or not origin.n_unnamed_columns:
-            return read_named_cells(self.path, header=not self.no_header)
-        width = origin.n_unnamed_columns
-        cells = read_named_cells(self.path, header=False)
-        if cells.num_columns == width - 1:  # the target is absent, so later columns have moved up
-            return cells.rename_columns([name for name in map(str, range(width)) if name != origin.target])
-        if cells.num_columns != width:
-            raise InputError(
-                f"The model's columns have no names, so it needs the same {width}, with or without the target; "
-                f"this table has {cells.num_columns}."
-            )
-        return cells
+    columns = {}
+    for name in names:
+        with suppress(InputError):
+            columns[name] = typed_columns(cells, [name], markers, ())[name]
+    return pd.DataFrame(columns)

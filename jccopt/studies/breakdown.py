@@ -5,7 +5,9 @@ import pandas as pd
 
 from jccopt.core.checks import Ints
 from jccopt.models.levels import equal_count_levels, is_discrete
-from jccopt.tables.labels import category_key
+from jccopt.tables.cells import spellings_of
+from jccopt.tables.labels import category_keys
+from jccopt.tables.patients.record import Patients
 
 SMALLEST_PART = 10  # patients; the figures of fewer would come near to describing one
 # Judgements of what makes a readable table.
@@ -13,13 +15,18 @@ MOST_PARTS = 30
 MOST_DISCRETE_VALUES = 12  # a column with more distinct numbers is cut into quartiles
 
 
-def breakdown_parts(by: pd.Series, patients: Ints, tested: Ints) -> dict[str, np.ndarray]:
-    """Which rows are in each part. Parts of a few tested patients are pooled, or else left out."""
+def breakdown_parts(by: pd.Series, patients: Patients, tested: Ints) -> dict[str, np.ndarray]:
+    """Which rows are in each part. Parts of a few tested patients are pooled, with the next smallest if need be."""
     codes, names = _codes_and_names(by)
-    sizes = pd.Series(patients[tested]).groupby(codes[tested]).nunique()
-    shown = sorted(sizes[sizes >= SMALLEST_PART].nlargest(MOST_PARTS).index)
-    parts = {names[code]: codes == code for code in shown}
-    if sizes.drop(shown).sum() >= SMALLEST_PART:
+    tested_patients = patients.take(tested)
+    sizes = tested_patients.count_by(codes[tested], len(names))
+    largest_first = np.argsort(-sizes, kind="stable")[:MOST_PARTS]
+    shown = largest_first[sizes[largest_first] >= SMALLEST_PART]
+    n_others = tested_patients.count(~np.isin(codes[tested], shown))
+    if 0 < n_others < SMALLEST_PART:  # left out, they would be the whole less the parts
+        shown = shown[:-1]
+    parts = {names[code]: codes == code for code in np.sort(shown)}
+    if n_others:
         parts["(other)"] = ~np.isin(codes, shown)
     return parts
 
@@ -32,10 +39,8 @@ def _codes_and_names(by: pd.Series) -> tuple[Ints, list[str]]:
             names = [quartiles.words("", level).strip() for level in range(len(quartiles))]
             return quartiles.encode(values, ""), names
     # Spellings of one category share a part. Text keeps the user's spelling.
-    spellings = {}
-    for value in by.dropna().unique():
-        key = category_key(value)
-        spellings[key] = value if isinstance(value, str) else key
-    row_names = by.astype(object).map(lambda value: spellings.get(category_key(value), "(missing)"))
-    codes, categories = pd.factorize(row_names, sort=True)
-    return codes, list(categories)
+    spelling_codes, spellings = spellings_of(by)
+    keys = category_keys(spellings)
+    name_of = dict(zip(keys, spellings, strict=True))
+    codes, names = pd.factorize(np.array([name_of[key] for key in keys], object), sort=True)
+    return codes[spelling_codes], list(names)

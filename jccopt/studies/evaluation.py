@@ -1,9 +1,10 @@
 """Testing models on patients that they have not seen."""
 
-import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,28 +12,25 @@ from sklearn.base import clone
 
 from jccopt.core import checks
 from jccopt.core.checks import Ints
-from jccopt.core.errors import InputError, JCCError
-from jccopt.models.inputs import encode_classes, positive_position
+from jccopt.core.errors import InputError
+from jccopt.core.notices import collecting
+from jccopt.models.cohort import Cohort
+from jccopt.models.inputs import positive_position
 from jccopt.models.pipeline import RiskPipeline, make_model
-from jccopt.studies.checkpoints import JobResult, run_jobs
+from jccopt.studies.checkpoints import run_jobs
+from jccopt.studies.folds import run_fold
 from jccopt.studies.results import Evaluation
 from jccopt.studies.scoring import FoldResult, summarise
-from jccopt.tables.encoding import as_frame, quietly
-from jccopt.tables.identifiers import repeating_patients
-from jccopt.tables.labels import find_columns
-from jccopt.validation.plans import Plan, codes_of, random_plan, site_plan, time_plan
+from jccopt.tables.frames import as_frame, column_or_values
+from jccopt.tables.labels import find_categories, named_columns
+from jccopt.tables.preprocessing import TablePreprocessor
+from jccopt.validation.plans import Plan, random_plan, site_plan, time_plan
 from jccopt.validation.splits import Split
 
 FALSE_ALARM_RATES = (0.1, 0.3)  # at which detection rates are reported
 # One round of folds on a small table is noisy, and more rounds cost little there. Both numbers are judgements.
 REPEATED_BELOW = 1000  # rows
 SMALL_TABLE_REPEATS = 3
-SIZED_ROWS = 1000  # this many tested rows are enough for a mean path length
-
-
-class _LabelledTable(NamedTuple):
-    table: pd.DataFrame
-    is_positive: np.ndarray
 
 
 def evaluate(
@@ -41,6 +39,8 @@ def evaluate(
     models: str | Sequence[str] | Mapping[str, Any] = ("jcc", "logistic"),
     *,
     group: Any = None,
+    sample_weight: Any = None,
+    keep: Sequence[str] = (),
     folds: int = 5,
     repeats: int | None = None,
     test_share: float | None = None,
@@ -70,7 +70,11 @@ def evaluate(
         Names for `make_model`, or a dict from names to any classifiers that have `predict_proba`.
     group : str or array-like, optional
         The column that names the patient, or each row's patient. A patient's rows stay on one side of every split.
-        By default a column named like `patient_id`, if its values repeat.
+        By default the table shows who they are, as it does when a pipeline is fitted.
+    sample_weight : str or array-like, optional
+        The column of weights, or each row's weight. They count in every fit and in every measure.
+    keep : list of str
+        Columns to learn from though they look like identifiers or like the patient, beside the pipelines' own.
     folds : int, default 5
         The number of folds.
     repeats : int, optional
@@ -90,7 +94,7 @@ def evaluate(
     false_alarm_rates : list of float, default (0.1, 0.3)
         The rates at which to report the share of positives detected.
     pos_label : optional
-        The positive class. By default 1 or True, else the rarer class.
+        The positive class. By default that of a fitted model; else 1 or True; else the rarer class.
     n_jobs : int, optional
         The number of cores to spread the folds over, or -1 for all.
     random_state : int or None, default 0
@@ -114,38 +118,95 @@ def evaluate(
     >>> evaluation.design
     '5-fold cross-validation'
     >>> {name: round(score.auc, 2) for name, score in evaluation.models.items()}
-    {'klrt': 0.9, 'tree': 0.81}
+    {'klrt': 0.91, 'tree': 0.81}
     """
     table = as_frame(X).reset_index(drop=True)
-    classes, outcome = encode_classes(y, len(table), is_binary=True)
-    is_positive = outcome == positive_position(classes, outcome, pos_label)
     seed = checks.seed(random_state)
     rates = [checks.share("A false-alarm rate", rate) for rate in false_alarm_rates]
     models = _named_models(models, seed)
+    split_values = column_or_values(table, split_by, "split_by")
+    by_values = column_or_values(table, by, "by")
+    if isinstance(group, str) and group == split_by:
+        group = split_values
+    if isinstance(split_by, str) and not fitted:  # no model may learn from the column that splits
+        table = table.drop(columns=list(named_columns(split_by, list(table))))
 
-    guessed_group = repeating_patients(table) if group is None else None
-    group_values = _column(table, group if guessed_group is None else guessed_group, "group")
-    split_values = _column(table, split_by, "split_by")
-    by_values = _column(table, by, "by")
-    patients = np.arange(len(table)) if group_values is None else codes_of(group_values, "patient")
+    kept = named_columns(keep, list(table))
+    if not fitted:
+        models = {name: clone(model) for name, model in models.items()}
+    pipelines = [model for model in models.values() if isinstance(model, RiskPipeline)]
+    if not fitted:
+        kept = _keep_in_all(pipelines, kept, list(table))
+    cohort = Cohort.of(table, y, sample_weight, group, list(kept), is_binary=True, may_ask=not fitted)
+    split_values, by_values = (_of_cohort(values, cohort) for values in (split_values, by_values))
+    if fitted and pos_label is None:
+        pos_label = _own_positive(models, cohort.classes)
+    positive_class = positive_position(cohort.classes, cohort.outcome, pos_label, cohort.weights)
+    is_positive = cohort.outcome == positive_class
     if fitted:
-        plan = Plan("a test of the fitted models on all rows", [[Split(np.arange(0), np.arange(len(table)))]])
+        plan = Plan("a test of the fitted models on all rows", [[Split(np.arange(0), np.arange(is_positive.size))]])
     else:
-        # No model may learn from a column that the splits are made by.
-        split_columns = [given for given in (group, split_by) if isinstance(given, str)]
-        if guessed_group is not None:
-            split_columns.append(str(guessed_group.name))
-        table = table.drop(columns=find_columns(split_columns, list(table.columns)))
+        patients = cohort.patients.codes
         plan = _plan(is_positive, patients, folds, repeats, test_share, split_values, split_at, date_order, seed)
+    notes = _surprises(pipelines, cohort.table) if fitted else _preprocessing_notes(pipelines, cohort)
+    if cohort.patients.found_by:
+        notes.insert(0, cohort.patients.found_by)
 
     splits = plan.splits
-    jobs = [(model if fitted else clone(model), split) for model in models.values() for split in splits]
-    finished = iter(run_jobs(_run_fold, _LabelledTable(table, is_positive), jobs, n_jobs, checkpoint))
+    jobs = [(model, split, positive_class) for model in models.values() for split in splits]
+    finished = iter(run_jobs(run_fold, cohort, jobs, n_jobs, checkpoint))
     results = {name: [FoldResult(**next(finished)) for _ in splits] for name in models}
-    evaluation = summarise(results, plan, is_positive, patients, rates, by_values, seed)
-    if guessed_group is not None:
-        evaluation.notes.append(f"Took {guessed_group.name!r} as the patient, since its values repeat.")
-    return evaluation
+    evaluation = summarise(results, plan, cohort, is_positive, rates, by_values, seed)
+    notes += [warning for own in results.values() for result in own for warning in result.warnings]
+    return replace(evaluation, notes=list(dict.fromkeys([*notes, *evaluation.notes])))
+
+
+def _keep_in_all(pipelines: list[RiskPipeline], kept: set[str], names: list[str]) -> set[str]:
+    """Make each pipeline keep these columns, and give all that any of them keeps."""
+    preprocessors = _preprocessors(pipelines)
+    for preprocessor in preprocessors:
+        preprocessor.keep = sorted(kept | named_columns(preprocessor.keep, names))
+    return kept.union(*(preprocessor.keep for preprocessor in preprocessors))
+
+
+def _preprocessors(pipelines: list[RiskPipeline]) -> list[TablePreprocessor]:
+    return [model.preprocessor for model in pipelines if isinstance(model.preprocessor, TablePreprocessor)]
+
+
+def _of_cohort(values: pd.Series | None, cohort: Cohort) -> pd.Series | None:
+    return None if values is None else values.iloc[cohort.patients.table_rows].reset_index(drop=True)
+
+
+def _own_positive(models: Mapping[str, Any], classes: np.ndarray) -> Any:
+    """The positive class of the first model that was fitted to these labels. Text that no model knows is refused."""
+    is_known = {
+        name: None not in find_categories(classes, list(model.classes_))
+        for name, model in models.items()
+        if hasattr(model, "classes_")
+    }
+    for name in is_known:
+        if is_known[name] and hasattr(models[name], "pos_label_"):
+            return models[name].pos_label_
+    if not all(is_known.values()) and None in find_categories(classes, ["0", "1"]):
+        raise InputError("A model was fitted to other labels than the outcome's. Name the positive one with pos_label.")
+    return None
+
+
+def _surprises(pipelines: list[RiskPipeline], table: pd.DataFrame) -> list[str]:
+    """What the table holds that fitted pipelines had not seen. One that they refuse is bad input."""
+    with collecting() as warnings:
+        for pipeline in pipelines:
+            pipeline.preprocessor.transform(table)
+    return warnings
+
+
+def _preprocessing_notes(pipelines: list[RiskPipeline], cohort: Cohort) -> list[str]:
+    """What `fit` would say of the whole table. The folds say nothing, since their rows have other numbers."""
+    if preprocessors := _preprocessors(pipelines):
+        with suppress(InputError):  # each model reports it as its failure
+            whole = clone(preprocessors[0]).fit(cohort.table, cohort.outcome, cohort.patients)
+            return [*whole.notes_, *whole.encoding_.left_out()]
+    return []
 
 
 def _named_models(models: str | Sequence[str] | Mapping[str, Any], seed: int | None) -> Mapping[str, Any]:
@@ -156,18 +217,6 @@ def _named_models(models: str | Sequence[str] | Mapping[str, Any], seed: int | N
     if not models:
         raise InputError("Name at least one model.")
     return models
-
-
-def _column(table: pd.DataFrame, given: Any, setting: str) -> pd.Series | None:
-    """The values of a setting that is either a column's name or one value for each row."""
-    if given is None:
-        return None
-    if isinstance(given, str):
-        [name] = find_columns([given], list(table.columns))
-        return table[name]
-    if np.shape(given) != (len(table),):
-        raise InputError(f"{setting} must be a column's name, or hold one value for each row.")
-    return pd.Series(np.asarray(given), name=getattr(given, "name", None) or setting)
 
 
 def _plan(
@@ -194,33 +243,3 @@ def _plan(
     if split_at is None:
         return site_plan(split_values, patients)
     return time_plan(split_values, split_at, patients, date_order)
-
-
-def _run_fold(data: _LabelledTable, model: Any, split: Split) -> JobResult:
-    """One model's failure is recorded, not raised, since it must not lose the others' results."""
-    try:
-        with quietly():
-            result = _fit_and_test(data, model, split)
-    except JCCError as error:
-        result = FoldResult.failed(str(error))
-    except Exception as error:
-        result = FoldResult.failed(f"{type(error).__name__}: {error}")
-    return result._asdict()
-
-
-def _fit_and_test(data: _LabelledTable, model: Any, split: Split) -> FoldResult:
-    started = time.perf_counter()
-    if split.train.size:
-        model = clone(model)
-        # The outcome is 0 or 1 by now, so the model's own name for the positive class no longer applies.
-        model.set_params(**{name: None for name in model.get_params() if name.endswith("pos_label")})
-        model.fit(data.table.iloc[split.train], data.is_positive[split.train].astype(int))
-    tested = data.table.iloc[split.test]
-    is_ours = isinstance(model, RiskPipeline)
-    risk = model.predict_risk(tested) if is_ours else model.predict_proba(tested)[:, 1]
-    risks = checks.matrix("risks", risk[:, None]).ravel().tolist()
-    seconds = time.perf_counter() - started
-    if not is_ours:
-        return FoldResult(risks, seconds, sizes={}, identifiers=[])
-    stride = 1 + len(tested) // SIZED_ROWS
-    return FoldResult(risks, seconds, model.sizes(tested[::stride]), model.encoding_.identifiers)

@@ -1,7 +1,7 @@
 """What an evaluation found, and how it is told."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from statistics import fmean
 from typing import Any
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from jccopt.core.text import Summary, number
+from jccopt.validation.auc import CHANCE
 from jccopt.validation.measures import THRESHOLDS
 
-CHANCE_AUC = 0.5
 SIGNIFICANCE = 0.05  # the conventional level, which matches the 95% intervals
 SMALLEST_P = 0.001  # that three decimals can show
 
@@ -67,6 +67,7 @@ class Evaluation(Summary):
 
     models: dict[str, Score]
     failures: dict[str, str]
+    shareable_failures: dict[str, str]  # the same without any cell of the table, for reports and JSON
     differences: list[Difference]
     design: str
     intervals: str
@@ -87,7 +88,7 @@ class Evaluation(Summary):
         score = self.models[best]
         figure = f"an AUC of {score.auc:.3f} (95% interval {span(score.auc_interval)})"
         lowest_auc, _ = score.auc_interval
-        if lowest_auc <= CHANCE_AUC:
+        if lowest_auc <= CHANCE:
             return f"No model is clearly better than chance; the highest is {best}, with {figure}."
         if not others:
             return f"{best} has {figure}."
@@ -158,14 +159,18 @@ class Evaluation(Summary):
 
     def remarks(self) -> list[str]:
         """The notes, and why any model failed."""
-        return [*self.notes, *(f"{name} failed: {error}" for name, error in self.failures.items())]
+        return [*self.notes, *(f"{name} failed: {error}" for name, error in self.shareable_failures.items())]
 
     def __str__(self) -> str:
-        return "\n\n".join([self.summary, super().__str__().strip(), self.conclusion])
+        """For whoever has the table, so with the whole text of any error."""
+        in_full = replace(self, shareable_failures=self.failures)
+        return "\n\n".join([self.summary, Summary.__str__(in_full).strip(), self.conclusion])
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure in plain values, ready for JSON."""
-        return {"conclusion": self.conclusion, **asdict(self)}
+        fields = asdict(self)
+        fields["failures"] = fields.pop("shareable_failures")
+        return {"conclusion": self.conclusion, **fields}
 
 
 def span(interval: tuple[float, float] | None) -> str:

@@ -1,16 +1,19 @@
 """From the risks of tested rows to an evaluation's figures. None of them is about one patient."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import combinations
 from statistics import fmean
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
+from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.core.text import counted
+from jccopt.models.cohort import Cohort
 from jccopt.studies.breakdown import breakdown_parts
 from jccopt.studies.results import Difference, Evaluation, Part, Score
 from jccopt.validation.auc import Estimate, estimate_auc
@@ -24,49 +27,47 @@ FEWEST_TRUSTED = 20  # patients of the rarer class; a rule of thumb for the inte
 class FoldResult(NamedTuple):
     """One model on one split, in plain values that a checkpoint can hold."""
 
-    risks: list[float]  # of the tested rows
-    seconds: float
-    sizes: dict[str, float]  # as `RiskPipeline.sizes` gives them
-    identifiers: list[str]  # columns that the preprocessing left out
-    error: str | None = None
-
-    @classmethod
-    def failed(cls, error: str) -> Self:
-        return cls([], 0.0, {}, [], error)
+    risks: Sequence[float] = ()  # of the tested rows
+    seconds: float = 0.0
+    sizes: Mapping[str, float] = {}  # as `RiskPipeline.sizes` gives them
+    warnings: Sequence[str] = ()
+    error: str | None = None  # without any cell of the table
+    full_error: str | None = None  # where that says more
 
 
 def summarise(
     results: Mapping[str, list[FoldResult]],
     plan: Plan,
+    cohort: Cohort,
     is_positive: np.ndarray,
-    patients: Ints,
     false_alarm_rates: list[float],
     by: pd.Series | None,
     seed: int | None,
 ) -> Evaluation:
     """`results` holds each model's, one for each of the plan's splits."""
-    scorer = _Scorer(plan, is_positive, patients, false_alarm_rates, by, seed)
+    scorer = _Scorer(plan, cohort, is_positive, false_alarm_rates, by, seed)
     scores = {}
     aucs = {}
-    failures = {}
+    failed = {}
     for name, folds in results.items():
-        first_error = next((fold.error for fold in folds if fold.error is not None), None)
-        if first_error is None:
+        first_failed = next((fold for fold in folds if fold.error is not None), None)
+        if first_failed is None:
             scores[name], aucs[name] = scorer.score(folds)
         else:
-            failures[name] = first_error
+            failed[name] = first_failed
     return Evaluation(
         models=scores,
-        failures=failures,
+        failures={name: str(fold.full_error or fold.error) for name, fold in failed.items()},
+        shareable_failures={name: str(fold.error) for name, fold in failed.items()},
         differences=_paired_differences(aucs),
-        design=plan.description,
+        design=plan.description if cohort.weights is None else f"{plan.description}, with weighted rows",
         intervals="DeLong's" if scorer.resampled is None else "by a bootstrap of patients",
-        n_rows=patients.size,
-        n_patients=int(patients.max()) + 1,
-        prevalence=float(is_positive[scorer.tested].mean()),
+        n_rows=is_positive.size,
+        n_patients=cohort.patients.n_patients,
+        prevalence=scorer.mean(is_positive[scorer.tested], scorer.tested),
         false_alarm_rates=false_alarm_rates,
         by=None if by is None else str(by.name),
-        notes=_notes(results, plan, is_positive, patients, scorer.tested),
+        notes=_notes(plan, is_positive, cohort.patients.codes, scorer.tested),
         random_state=seed,
     )
 
@@ -77,8 +78,8 @@ class _Scorer:
     def __init__(
         self,
         plan: Plan,
+        cohort: Cohort,
         is_positive: np.ndarray,
-        patients: Ints,
         false_alarm_rates: list[float],
         by: pd.Series | None,
         seed: int | None,
@@ -88,11 +89,16 @@ class _Scorer:
         self.tests = [split.test for split in plan.splits]
         self.tested = np.concatenate(self.tests)
         self.repeat_sizes = [sum(split.test.size for split in repeat) for repeat in plan.repeats]
-        self.n_tested_patients = np.unique(patients[self.tested]).size
-        # DeLong's error holds only if no patient is tested twice.
-        self.resampled = patients if self.n_tested_patients < self.tested.size else None
+        self.weights = cohort.row_weights / cohort.row_weights.mean()
+        self.patients = cohort.patients
+        self.tested_patients = cohort.patients.take(self.tested)
+        if self.tested_patients.n_patients < FEWEST_PATIENTS:
+            raise InputError(f"Under {FEWEST_PATIENTS} patients are tested, and any figure would describe them.")
+        # DeLong's error holds only if no patient is tested twice, or weighs more than another.
+        is_plain = cohort.weights is None and not self.tested_patients.have_repeats
+        self.resampled = None if is_plain else cohort.patients.codes
         self.bootstrap_seed = int(np.random.default_rng(seed).integers(2**31))
-        self.parts = {} if by is None else breakdown_parts(by, patients, np.unique(self.tested))
+        self.parts = {} if by is None else breakdown_parts(by, cohort.patients, np.unique(self.tested))
 
     def score(self, folds: list[FoldResult]) -> tuple[Score, Estimate]:
         """One model's figures, and its AUC in the form that can be compared with another's."""
@@ -107,19 +113,26 @@ class _Scorer:
             n_clusters=_mean_size(folds, "n_clusters"),
             seconds=fmean(fold.seconds for fold in folds),
             breakdown=[self._part(name, is_member, risks) for name, is_member in self.parts.items()],
-            calibration=calibration_curve(self.is_positive[self.tested], pooled, self.n_tested_patients),
+            calibration=calibration_curve(
+                self.is_positive[self.tested], pooled, self.weights[self.tested], self.tested_patients
+            ),
             **self._mean_measures(pooled),
         )
         return score, auc
 
     def _auc(self, tests: list[Ints], risks: list[Floats]) -> Estimate:
-        return estimate_auc(self.is_positive, tests, risks, self.resampled, self.bootstrap_seed)
+        return estimate_auc(self.is_positive, tests, risks, self.resampled, self.bootstrap_seed, self.weights)
+
+    def mean(self, values: np.ndarray, rows: Ints) -> float:
+        return float(np.average(values, weights=self.weights[rows]))
 
     def _mean_measures(self, pooled: Floats) -> dict[str, Any]:
         """Each measure is taken over one repeat's tested rows, and averaged over the repeats."""
         cuts = np.cumsum(self.repeat_sizes)[:-1]
-        repeats = zip(np.split(self.is_positive[self.tested], cuts), np.split(pooled, cuts), strict=True)
-        measured = [measures(is_positive, risk, self.false_alarm_rates) for is_positive, risk in repeats]
+        repeats = zip(np.split(self.tested, cuts), np.split(pooled, cuts), strict=True)
+        measured = [
+            measures(self.is_positive[rows], risk, self.weights[rows], self.false_alarm_rates) for rows, risk in repeats
+        ]
         return {name: np.mean([repeat[name] for repeat in measured], axis=0).tolist() for name in measured[0]}
 
     def _part(self, name: str, is_member: np.ndarray, risks: list[Floats]) -> Part:
@@ -130,16 +143,17 @@ class _Scorer:
             if is_kept.any():
                 part_tests.append(test[is_kept])
                 part_risks.append(risk[is_kept])
-        try:
-            auc = self._auc(part_tests, part_risks)
-        except InputError:  # the part has one class
-            auc = None
         rows = np.concatenate(part_tests)
+        auc = None
+        # The AUC of a few positives, or of a few negatives, tells their ranks.
+        if patients_in_rarer_class(self.is_positive[rows], self.patients.codes[rows]) >= FEWEST_PATIENTS:
+            with suppress(InputError):  # no fold has both classes
+                auc = self._auc(part_tests, part_risks)
         return Part(
             name=name,
             n_rows=np.unique(rows).size,
-            prevalence=float(self.is_positive[rows].mean()),
-            mean_risk=float(np.concatenate(part_risks).mean()),
+            prevalence=self.mean(self.is_positive[rows], rows),
+            mean_risk=self.mean(np.concatenate(part_risks), rows),
             auc=None if auc is None else auc.value,
             auc_interval=None if auc is None else auc.interval(),
         )
@@ -158,13 +172,8 @@ def _paired_differences(aucs: dict[str, Estimate]) -> list[Difference]:
     return differences
 
 
-def _notes(
-    results: Mapping[str, list[FoldResult]], plan: Plan, is_positive: np.ndarray, patients: Ints, tested: Ints
-) -> list[str]:
+def _notes(plan: Plan, is_positive: np.ndarray, patients: Ints, tested: Ints) -> list[str]:
     notes = []
-    identifiers = dict.fromkeys(column for folds in results.values() for fold in folds for column in fold.identifiers)
-    if identifiers:
-        notes.append(f"Left out {counted(len(identifiers), 'identifier')}: {', '.join(identifiers)}.")
     n_rarer = patients_in_rarer_class(is_positive[tested], patients[tested])
     if n_rarer < FEWEST_TRUSTED:
         notes.append(f"The rarer class has only {counted(n_rarer, 'tested patient')}, too few to trust the intervals.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jccopt.core.errors import SolverError
 from jccopt.core.files import reading
@@ -36,10 +36,9 @@ def run_study(
     settings = study.model_dump(include={"folds", "repeats", "test_share", "random_state"})
     evaluations = {}
     for name, (table, outcome) in tables.items():
-        group = study.tables[name].group
-        evaluations[name] = evaluate(
-            table, outcome, models, group=group, n_jobs=n_jobs, checkpoint=checkpoint, **settings
-        )
+        entry = study.tables[name]
+        roles: dict[str, Any] = {"group": entry.group, "sample_weight": entry.weight, "keep": entry.keep}
+        evaluations[name] = evaluate(table, outcome, models, n_jobs=n_jobs, checkpoint=checkpoint, **roles, **settings)
     if evaluations:
         yield from _evaluation_sections(study, evaluations)
 

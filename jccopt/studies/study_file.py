@@ -14,7 +14,8 @@ from jccopt.datasets import GENERATORS
 from jccopt.io.config import read_toml
 from jccopt.io.files import validated
 from jccopt.models.pipeline import RiskPipeline, make_model
-from jccopt.tables.labels import category_key, find_columns
+from jccopt.tables.cells import spellings_of
+from jccopt.tables.labels import category_keys, find_columns
 from jccopt.tables.reading.reader import read_table
 from jccopt.tables.stored import STRICT
 from jccopt.tables.target import binary_target
@@ -30,6 +31,7 @@ METRIC_FORMATS = {
     "n_clusters": ".1f",
     "seconds": ".1f",
 }
+READING_KEYS = {"header", "sheet", "encoding", "missing", "drop", "categorical"}  # those of `read_table`
 
 
 class TableEntry(BaseModel):
@@ -41,10 +43,15 @@ class TableEntry(BaseModel):
     target: str = "outcome"
     positive: list[str | float] = []
     header: bool = True
+    sheet: str | None = None
+    encoding: str | None = None
+    missing: list[str] = []
     drop: list[str] = []
     categorical: list[str] = []
     exclude: dict[str, list[str | float]] = {}  # rows with these values
+    keep: list[str] = []
     group: str | None = None
+    weight: str | None = None
     sample: int | None = Field(None, gt=0)  # rows
 
 
@@ -99,6 +106,12 @@ def generated(kind: Any, settings: dict[str, Any]) -> Any:
     return make(**settings)
 
 
+def _holds_any(column: pd.Series, values: list[str | float]) -> np.ndarray:
+    codes, spellings = spellings_of(column)
+    keys = category_keys([*values, *spellings])
+    return np.isin(keys[len(values) :], keys[: len(values)])[codes]
+
+
 def load_table(entry: TableEntry, folder: Path, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
     """The table of one entry of [tables], and its outcome."""
     if entry.generate is not None:
@@ -110,9 +123,9 @@ def load_table(entry: TableEntry, folder: Path, seed: int) -> tuple[pd.DataFrame
         return pd.DataFrame(drawn.rows), drawn.outcome
     if entry.path is None:
         raise InputError("Each table needs path or generate.")
-    table = read_table(folder / entry.path, header=entry.header, drop=entry.drop, categorical=entry.categorical)
+    table = read_table(folder / entry.path, **entry.model_dump(include=READING_KEYS))
     for column, values in zip(find_columns(entry.exclude, list(table.columns)), entry.exclude.values(), strict=True):
-        is_excluded = table[column].map(category_key).isin([category_key(value) for value in values])
+        is_excluded = _holds_any(table[column], values)
         table = table[~is_excluded]
     if entry.sample is not None:
         table = table.sample(min(entry.sample, len(table)), random_state=seed)
