@@ -82,5 +82,5 @@ def test_bad_requests_are_refused_before_any_work(jccopt, table):
     table.drop(columns="age").to_csv("less.csv", index=False)
     assert jccopt("predict m.json less.csv -o out.csv").refused("'age'")
     assert jccopt("explain m.json clinic.csv --row 240").refused("0 to 239")
-    Path("m.json").write_text(Path("m.json").read_text().replace('"format": 1', '"format": 2'))
+    Path("m.json").write_text(Path("m.json").read_text().replace('"format": 2', '"format": 3'))
     assert jccopt("predict m.json clinic.csv").refused("upgrade")

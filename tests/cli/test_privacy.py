@@ -6,10 +6,14 @@ import stat
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from cohorts import clinic
+from sklearn.linear_model import LogisticRegression
 
+from jccopt import evaluate, make_model
 from jccopt.models.registry import RECIPES
+from jccopt.reports import write_report
 
 SAVABLE = [name for name, recipe in RECIPES.items() if recipe.fitted]
 # The manual's exceptions. They are spelled out, so that a new model cannot excuse itself.
@@ -88,3 +92,96 @@ def test_values_that_many_patients_share_do_leave_traces(fit):
     """The control: as a common category and as the median, the same values are found."""
     assert fit("logistic", n_sharing=150).code == 0
     assert {"Rose", "1.2345678"} <= set(traces_in(saved()))
+
+
+def numbers_in(content):
+    if isinstance(content, dict):
+        content = list(content.values())
+    if isinstance(content, list):
+        return [number for item in content for number in numbers_in(item)]
+    return [content] if isinstance(content, float) else []
+
+
+@pytest.mark.parametrize("flags", [*SHAREABLE_MODELS, "klrt --set quantiser=paper"])
+def test_no_patients_value_is_stored_though_each_has_many_visits(jccopt, flags):
+    """Every measurement has twelve digits, so any that is found in the file was taken from a patient."""
+    generator = np.random.default_rng(0)
+    who = np.repeat(np.arange(81), 5)
+    table = pd.DataFrame(generator.lognormal(size=(81, 3))[who]).add_prefix("lab")
+    table["town"] = np.where(who == 7, "Rose Cottage", np.where(who % 2, "north", "south"))
+    table["rare"] = np.where(who < 2, 1.23456789, 0.0)
+    table.assign(Nummer=who * 37, died=(table["lab0"] > 1) ^ (who % 7 == 0)).to_csv("t.csv", index=False)
+    ran = jccopt(f"fit t.csv --target died -o model.json --report m.html --false-alarm-rate 0.2 --model {flags}")
+    assert traces_in(saved() + ran.out + Path("m.html").read_text()) == []
+    assert "Left out rare" in ran.err
+    labs = table.filter(like="lab")
+    own = np.concatenate([labs.to_numpy().ravel(), np.ptp(labs, axis=0)])
+    assert not np.isclose(np.array(numbers_in(json.loads(saved())))[:, None], own, rtol=1e-7, atol=0).any()
+
+
+@pytest.mark.parametrize("name", ["jcc", "cluster-then-svm"])
+def test_no_cluster_describes_under_five_patients(name):
+    generator = np.random.default_rng(0)
+    rows = generator.random((300, 12)) < 0.05
+    y = np.arange(300) < 60
+    rows[:50, :3] = True
+    rows[50:60, 6:] = True  # ten rows of two patients
+    who = np.where(y & (np.arange(300) >= 50), 50 + np.arange(300) % 2, np.arange(300))
+    settings = {"n_clusters": 2, "l1_budget": 5.0} if name == "jcc" else {"n_clusters": 2}
+    assert make_model(name, **settings).fit(rows, y, groups=np.arange(300))[-1].n_clusters_ == 2  # the control
+    fitted = make_model(name, **settings).fit(rows, y, groups=who)
+    clusters = fitted.predict_cluster(rows[y])
+    assert min(np.unique(who[y][clusters == cluster]).size for cluster in range(fitted[-1].n_clusters_)) >= 5
+
+
+def test_a_profile_does_not_count_single_patients():
+    table, y = clinic(400)
+    carriers = np.flatnonzero(y == 0)[:20]
+    means = []
+    for n_positive_carriers in (0, 1):
+        flag = np.isin(np.arange(400), [*carriers, *np.flatnonzero(y)[:n_positive_carriers]])
+        means.append(make_model("logistic").fit(table.assign(flag=flag), y).model_.cohort.means[0][-1])
+    assert means == [0, 0]
+
+
+def test_klrt_does_not_tell_the_outcome_of_the_one_patient_with_a_gap():
+    table, y = clinic()
+    ratios = []
+    for outcome in (0, 1):
+        table.loc[0, "sodium"] = np.nan
+        y[0] = outcome
+        ratios.append(make_model("klrt").fit(table, y).model_.log_ratios[2][-1])
+    assert ratios == [0, 0]
+
+
+def test_a_model_of_under_five_cases_is_patient_data(jccopt):
+    table, _ = clinic()
+    table.assign(died=np.arange(240) < 3).to_csv("t.csv", index=False)
+    fit = "fit t.csv --target died --model logistic -o model.json"
+    assert jccopt(fit).refused("under 5 patients")
+    assert not Path("model.json").exists()
+    assert jccopt(f"{fit} --include-training-data").code == 0
+    assert is_private()
+
+
+def test_no_cell_of_an_error_reaches_a_report(tmp_path):
+    table, y = clinic()
+    table = table.astype({"creatinine": str}).assign(smoker="Ada Quill")
+    table.loc[3:8, "creatinine"] = "Rose's Cottage"
+    models = {"theirs": LogisticRegression(), "ours": make_model("klrt")}
+    evaluation = evaluate(table.fillna(60), y, models, repeats=1)
+    assert "Rose" in evaluation.failures["ours"]
+    assert traces_in(evaluation.failures["theirs"])
+    write_report(evaluation, tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert "creatinine" in page
+    assert traces_in(page + json.dumps(evaluation.to_dict())) == []
+
+
+def test_no_few_patients_are_the_whole_less_the_parts():
+    table, y = clinic()
+    by = np.where(np.arange(240) < 2, "Rose Cottage", table["ward"])
+    parts = evaluate(table, y, "klrt", by=by, repeats=1).models["klrt"].breakdown
+    assert sum(part.n_rows for part in parts) == 240
+    assert min(part.n_rows for part in parts) >= 10
+    assert "Rose Cottage" not in [part.name for part in parts]

@@ -51,7 +51,7 @@ def test_a_generated_table_is_standardised_and_solved(jccopt):
     assert json.loads(ran.out)["feature_names"] == ["x0", "x1", "x2"]
     assert jccopt("solve t.csv").refused("--target")
     Path("gap.csv").write_text("a,b,y\n1,,1\n2,3,0\n4,5,0\n")
-    assert "Filled gaps with the median in: b (1)." in jccopt("compare gap.csv --target y").err
+    assert "Filled gaps with the median in: b (under 5)." in jccopt("compare gap.csv --target y").err
 
 
 def test_the_export_is_a_quadratic_mip(jccopt):

@@ -142,9 +142,3 @@ def test_a_category_is_the_same_however_it_is_read(later):
     model = jccopt.make_model("logistic").fit(X.assign(grade=pd.Categorical(y + (X["c"] > 1))), y)
     assert model.predict_risk(X.assign(grade=later)) == pytest.approx(model.predict_risk(X.assign(grade=1)))
     assert model.predict_risk(X.assign(grade=0)).mean() < model.predict_risk(X.assign(grade=1)).mean() - 0.2
-
-
-@pytest.mark.parametrize("name", ["jcc", "klrt", "logistic"])
-def test_weights_that_would_not_be_used_are_not_accepted(name):
-    with pytest.raises(TypeError, match="sample_weight"):
-        quick_pipeline(name).fit(*clinic(), model__sample_weight=np.ones(240))

@@ -67,7 +67,9 @@ class OneFeatureClassifier(RiskClassifier):
     def _fit(self, sample):
         correlations = [np.corrcoef(column, sample.is_positive)[0, 1] for column in sample.rows.T]
         feature = int(np.argmax(correlations))
-        return OneFeatureRisk(feature, len(correlations), float(sample.rows[:, feature].mean())), None
+        return OneFeatureRisk(
+            feature, len(correlations), float(np.average(sample.rows[:, feature], weights=sample.weights))
+        ), None
 
 
 def register_and_use(path):

@@ -67,11 +67,9 @@ def test_grouping_keeps_a_model_from_recognising_patients():
     X = pd.concat([patients] * 3)
     y = np.tile(generator.integers(2, size=200), 3)
     memory = {"memory": KNeighborsClassifier(1)}
-    assert evaluate(X, y, memory).models["memory"].auc > 0.9
+    assert evaluate(X, y, memory, group=np.arange(600)).models["memory"].auc > 0.9  # the control
     grouped = evaluate(X, y, memory, group="who")
     assert grouped.models["memory"].auc < 0.6
-    assert (
-        evaluate(X.rename(columns={"who": "patient_id"}), y, memory).models["memory"].auc
-        == grouped.models["memory"].auc
-    )
     assert (grouped.n_patients, grouped.intervals) == (200, "by a bootstrap of patients")
+    for unasked in (X.rename(columns={"who": "patient_id"}), X.drop(columns="who")):
+        assert evaluate(unasked, y, memory).models["memory"].auc == grouped.models["memory"].auc

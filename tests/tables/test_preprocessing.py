@@ -49,17 +49,17 @@ def test_keep_overrides_the_guess_and_a_short_list_of_ids_is_a_category():
 
 
 def test_everything_is_learnt_from_the_training_rows():
-    training = pd.DataFrame({"lab": [1, 2, 9, np.nan] * 10, "drug": ["A", " a", "None", "None"] * 9 + list("wxyz")})
+    training = pd.DataFrame({"lab": [1, 2, 9, np.nan] * 10, "drug": ["A", " a", "None", "None"] * 8 + list("stuvwxyz")})
     prepare = TablePreprocessor().fit(training)
-    features = prepare.transform(pd.DataFrame({"lab": [np.nan, "500"], "drug": ["a", "new"]}))
+    features = prepare.transform(pd.DataFrame({"lab": [np.nan, "12"], "drug": ["a", "new"]}))
     assert features.to_dict("list") == {
-        "lab": [2, 500],
+        "lab": [2, 12],
         "lab is missing": [1, 0],
         "drug = A": [1, 0],
         "drug = None": [0, 0],
         "drug = (other)": [0, 1],
     }
-    assert "Pooled rare categories in: drug (4)." in prepare.report()
+    assert "Pooled rare categories in: drug (8)." in prepare.report()
 
 
 def test_a_table_with_nothing_to_learn_from_says_why():

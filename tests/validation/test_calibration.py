@@ -5,7 +5,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from jccopt.validation.calibration import calibrate, logistic_line
-from jccopt.validation.held_out import HeldOut
+from jccopt.validation.held_out import HeldOut, Scored
 
 
 def scored_rows():
@@ -31,12 +31,12 @@ def test_calibration_minimises_platts_loss():
         log_odds = np.polyval(line, scores)
         return np.sum(np.logaddexp(0, log_odds) - targets * log_odds)
 
-    ours = calibrate(HeldOut([y], [scores]), n_positives, n_negatives)
+    ours = calibrate(HeldOut([Scored(y, scores, np.ones(200))]), n_positives, n_negatives)
     assert [ours.slope, ours.offset] == pytest.approx(minimize(loss, [0.0, 0.0]).x, abs=1e-4)
 
 
 def test_scores_that_point_the_wrong_way_keep_their_order_and_give_the_prevalence():
     y, scores = scored_rows()
-    line = calibrate(HeldOut([y], [-scores]), n_positives=1000, n_negatives=9000)
+    line = calibrate(HeldOut([Scored(y, -scores, np.ones(200))]), n_positives=1000, n_negatives=9000)
     assert line.slope > 0
     assert expit(line.log_odds(-scores)) == pytest.approx(0.1, abs=0.002)
