@@ -23,6 +23,7 @@ nav:
       - Adding your own constraint: constraints.md
   - Methods:
       - Risk models: models.md
+      - Patients and their privacy: patients.md
       - Evaluation: evaluation.md
       - Decision paths: paths.md
       - HSIC Lasso and moments: selection.md
