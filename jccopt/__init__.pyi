@@ -20,9 +20,9 @@ from .models.jcc.estimator import JCCClassifier as JCCClassifier
 from .models.klrt.estimator import KLRTClassifier as KLRTClassifier
 from .models.linear.svm import SparseLinearSVM as SparseLinearSVM
 from .models.moments.kernel import MomentKernel as MomentKernel
+from .models.named import make_model as make_model
 from .models.paths.estimator import DecisionPathClassifier as DecisionPathClassifier
 from .models.paths.estimator import EntropyTreeClassifier as EntropyTreeClassifier
-from .models.pipeline import make_model as make_model
 from .optimize.acc.starts import solve_acc as solve_acc
 from .optimize.exact import solve_exact as solve_exact
 from .optimize.exact import solve_model as solve_model

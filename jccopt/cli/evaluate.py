@@ -113,7 +113,7 @@ def _pipelines(
 ) -> dict[str, "RiskPipeline"]:
     """A setting goes to each model that has it."""
     from jccopt.core.checks import choice
-    from jccopt.models.pipeline import make_model
+    from jccopt.models.named import make_model
 
     pipelines = {name: make_model(name, keep=keep, random_state=random_state) for name in names}
     classifiers = [pipeline.classifier for pipeline in pipelines.values()]

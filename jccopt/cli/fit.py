@@ -47,7 +47,7 @@ def fit(
     """Fit a risk model to a table, save it and describe it."""
     from jccopt.io.files import check_output
     from jccopt.io.models import check_can_be_saved, save_model
-    from jccopt.models.pipeline import make_model
+    from jccopt.models.named import make_model
     from jccopt.runtime.workers import on_cluster
 
     check_can_be_saved(model, include_training_data)

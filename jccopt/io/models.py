@@ -17,7 +17,8 @@ from jccopt.core.files import reading
 from jccopt.core.notices import warn
 from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.io.files import check_format, is_result, read_json_object, validated, write_text
-from jccopt.models.pipeline import RiskPipeline, make_model
+from jccopt.models.named import make_model
+from jccopt.models.pipeline import RiskPipeline
 from jccopt.models.registry import RECIPES, fitted_kinds
 from jccopt.tables.columns import Column
 from jccopt.tables.encoding import TableEncoding

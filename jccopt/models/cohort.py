@@ -9,7 +9,7 @@ import pandas as pd
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.models.inputs import encode_classes
-from jccopt.models.samples import checked_weights
+from jccopt.models.samples import checked_weights, refuse_dominant_weight
 from jccopt.tables.frames import as_frame, column_or_values
 from jccopt.tables.patients.finding import find_patients
 from jccopt.tables.patients.record import Patients
@@ -44,6 +44,7 @@ class Cohort:
         if patients.are_unknown and _has_row_for_each_pattern(table, outcome, weights):
             cohort = cohort.repeated()
             return replace(cohort, patients=replace(cohort.patients, codes=np.arange(cohort.outcome.size)))
+        refuse_dominant_weight(weights, patients)
         return cohort if weights.all() else cohort.take(np.flatnonzero(weights))
 
     def repeated(self) -> Self:

@@ -58,6 +58,12 @@ def checked_weights(sample_weight: Any, outcome: Ints) -> Floats:
     return weights
 
 
+def refuse_dominant_weight(weights: Floats, patients: Patients) -> None:
+    if weights.size >= FEWEST_WEIGHED_ROWS and 2 * weights.max() > weights.sum():
+        row = patients.table_rows[weights.argmax()]
+        raise InputError(f"Data row {row + 1} weighs more than all the others together. Is its weight mistyped?")
+
+
 def _given_patients(groups: Any, n_rows: int) -> Patients:
     if groups is None:
         return Patients(np.arange(n_rows))
@@ -76,9 +82,7 @@ def weighed_rows(sample: TrainingSample, has_groups: bool) -> TrainingSample:
     if not has_groups and stand_for_patterns(sample.weights, ranks, read, n_columns):
         written_out = _repeated(sample)
         return weighed_rows(replace(written_out, patients=Patients(np.arange(written_out.n_rows))), has_groups)
-    if sample.n_rows >= FEWEST_WEIGHED_ROWS and 2 * sample.weights.max() > sample.weights.sum():
-        row = sample.patients.table_rows[sample.weights.argmax()]
-        raise InputError(f"Data row {row + 1} weighs more than all the others together. Is its weight mistyped?")
+    refuse_dominant_weight(sample.weights, sample.patients)
     codes = _with_twins_joined(sample, ranks, read, n_columns)
     order = np.lexsort((codes, ranks))
     is_first = (np.diff(ranks[order], prepend=-1) != 0) | (np.diff(codes[order], prepend=-1) != 0)

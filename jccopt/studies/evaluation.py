@@ -16,7 +16,8 @@ from jccopt.core.errors import InputError
 from jccopt.core.notices import collecting
 from jccopt.models.cohort import Cohort
 from jccopt.models.inputs import positive_position
-from jccopt.models.pipeline import RiskPipeline, make_model
+from jccopt.models.named import make_model
+from jccopt.models.pipeline import RiskPipeline
 from jccopt.studies.checkpoints import run_jobs
 from jccopt.studies.folds import run_fold
 from jccopt.studies.results import Evaluation
@@ -126,7 +127,7 @@ def evaluate(
     models = _named_models(models, seed)
     split_values = column_or_values(table, split_by, "split_by")
     by_values = column_or_values(table, by, "by")
-    if isinstance(group, str) and group == split_by:
+    if isinstance(group, str) and isinstance(split_by, str) and group == split_by:
         group = split_values
     if isinstance(split_by, str) and not fitted:  # no model may learn from the column that splits
         table = table.drop(columns=list(named_columns(split_by, list(table))))

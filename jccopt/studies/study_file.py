@@ -13,7 +13,8 @@ from jccopt.core.errors import InputError
 from jccopt.datasets import GENERATORS
 from jccopt.io.config import read_toml
 from jccopt.io.files import validated
-from jccopt.models.pipeline import RiskPipeline, make_model
+from jccopt.models.named import make_model
+from jccopt.models.pipeline import RiskPipeline
 from jccopt.tables.cells import spellings_of
 from jccopt.tables.labels import category_keys, find_columns
 from jccopt.tables.reading.reader import read_table

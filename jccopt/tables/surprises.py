@@ -95,9 +95,10 @@ def _side_elsewhere(usual: Range, values: Floats) -> str | None:
         is_past = excess > 0
         if is_past.sum() < FEWEST_SHIFTED_VALUES:
             continue
-        n_values = np.unique(values[is_past]).size
-        is_recoded = excess.min() == 0 and n_values == 1  # such as 1 and 2 for 0 and 1
-        if is_recoded or (is_past.mean() >= ELSEWHERE_SHARE and n_values >= FEWEST_SHIFTED_VALUES):
+        distinct = np.unique(excess[is_past])
+        is_elsewhere = is_past.mean() >= ELSEWHERE_SHARE and distinct.size >= FEWEST_SHIFTED_VALUES
+        is_recoded = excess.min() == 0 and distinct.tolist() == [usual.high - usual.low]  # 1 and 2 for 0 and 1
+        if is_elsewhere or is_recoded:
             return side
     return None
 

@@ -55,7 +55,7 @@ def test_bad_weights_and_groups_are_named():
         ("path", {"sample_weight": WEIGHTS / 3}, "whole numbers"),
         ("jcc", {"sample_weight": WEIGHTS - 1}, "from 0"),
         ("jcc", {"sample_weight": y}, "zero for all rows of one class"),
-        ("jcc", {"sample_weight": np.r_[0, 1, 1e7, np.ones(237)]}, "row 3 weighs more"),
+        ("forest", {"sample_weight": np.r_[0, 1, 1e7, np.ones(237)]}, "row 3 weighs more"),
         ("jcc", {"groups": [1, 2]}, "each row"),
         ("jcc", {"groups": "age"}, "patient is missing"),
     ]:
@@ -137,3 +137,8 @@ def test_a_table_of_counted_patterns_is_the_table_that_it_counts():
         make_model("logistic").fit(whole[["a", "b"]], y).predict_risk(whole)
     )
     assert evaluate(counted.drop(columns="y"), counted["y"], "klrt", sample_weight="count").n_patients == 900
+
+
+def test_the_patient_may_be_a_column_while_the_sites_are_values():
+    table, y, who = visits()
+    assert evaluate(table.assign(who=who), y, "klrt", group="who", split_by=who % 2).n_patients == 100

@@ -121,6 +121,12 @@ def test_other_codes_and_a_bare_estimator_are_refused_too():
         JCCClassifier(1).fit(table, y).predict(NEW.assign(creatinine=NEW["creatinine"] * 88.4))
 
 
+def test_a_rare_flag_is_not_taken_for_other_codes():
+    table, y = vitals(3000)
+    table["rare"] = np.isin(np.arange(3000), np.flatnonzero(y)[:20]).astype(int)
+    assert "wild" not in make_model("logistic").fit(table, y).predict_table(table)
+
+
 def test_a_small_table_does_not_refuse_its_own_kind():
     for seed in range(20):
         make_model("logistic").fit(*vitals(20, seed)).predict(NEW[10 * seed :][:10])

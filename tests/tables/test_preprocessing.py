@@ -16,6 +16,7 @@ GENERATOR = np.random.default_rng(0)
         ("PatientID", np.arange(240) // 8),
         ("patient_nbr", GENERATOR.integers(1e3, 1e8, 240)),
         ("account", GENERATOR.integers(1e7, 9e7, 240)),
+        ("USUBJID", 1 + np.arange(240) / 1000),
         ("who", [f"P{at}" for at in range(240)]),
         ("subject", [f"S{at // 6}" for at in range(240)]),
     ],

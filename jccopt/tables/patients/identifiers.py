@@ -5,7 +5,7 @@ import pandas as pd
 
 from jccopt.core.checks import Floats
 from jccopt.tables.patients.candidate import Candidate
-from jccopt.tables.patients.names import may_name_patient, names_key, names_personal_detail
+from jccopt.tables.patients.names import may_name_patient, names_key, names_patient, names_personal_detail
 from jccopt.tables.patients.record import Patients
 
 # These limits are judgements. They trade an identifier that is learnt from against a measurement that is lost.
@@ -17,8 +17,10 @@ MOST_EXPECTED_TIES = 8  # chance then gives no tie at all about once in e⁸ ≈
 
 def is_identifier(column: Candidate, patients: Patients) -> bool:
     """Whether its values name patients or their rows. A value counts once for each patient who has it."""
-    if not (column.is_label and column.has_several_values):
+    if not column.has_several_values:
         return False
+    if not column.is_label:  # such as 12.003, for a centre and a number within it
+        return names_patient(column.name)
     if column.is_text and names_personal_detail(column.name):
         return True
     if may_name_patient(column.name) and column.has_few_rows_per_value:
