@@ -98,11 +98,11 @@ class JCCClassifier(LinearRiskClassifier):
     --------
     >>> from jccopt import JCCClassifier
     >>> from jccopt.datasets import make_planted
-    >>> cohort = make_planted(60, 120, n_features=6, n_clusters=2, shift=4.0)
+    >>> cohort = make_planted(60, 120, n_features=6, n_clusters=2, shift=4.0, random_state=1)
     >>> model = JCCClassifier([1, 2]).fit(cohort.rows, cohort.outcome)
     >>> model.n_clusters_, model.coef_.shape
     (2, (2, 6))
-    >>> model.stability_[2] > 0.8
+    >>> model.stability_[2] > 0.9
     True
     """
 
