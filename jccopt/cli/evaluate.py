@@ -156,7 +156,6 @@ def _read_for_saved(
         raise InputError("Only a model of two classes can be evaluated.")
     origin = model.origin_
     new_table = NewTable(path, flags)
-    features, _ = new_table.read_as_in_training(model.encoding_, origin, model.needed_columns_)
     if origin is None:  # it was fitted in Python
         flags = replace(flags, positive=flags.positive or [str(model.pos_label_)])
     else:
@@ -164,7 +163,9 @@ def _read_for_saved(
         markers = [*(flags.missing or ()), *origin.missing]
         flags = replace(flags, positive=flags.positive or origin.positive, missing=markers)
     with reading(path):
-        table = labelled_table(new_table.cells(model.encoding_, origin), _required(target), flags, roles, features)
+        cells = new_table.cells(model.encoding_, origin)
+        features = new_table.model_columns(cells, model.encoding_, origin, model.needed_columns_)
+        table = labelled_table(cells, _required(target), flags, roles, features)
     is_positive = table.binary_labels().values
     # Nothing is learnt here, so every column may tell who the patients are, and none is worth a question.
     table = replace(table, features=pd.concat([features, table.unread], axis=1), unread=pd.DataFrame())

@@ -28,27 +28,32 @@ class NewTable:
     def read_as_in_training(
         self, encoding: "TableEncoding", origin: "TableOrigin | None", needed: Collection[str]
     ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-        """The model's columns, read as they were in training, and the carried ones as they are written.
-
-        A column that is not `needed` may be absent or unreadable.
-        """
-        import pandas as pd
-
+        """The model's columns, read as they were in training, and the carried ones as they are written."""
         from jccopt.core.files import reading
-        from jccopt.tables.labels import present_columns
-        from jccopt.tables.reading.reader import typed_columns, verbatim_columns
+        from jccopt.tables.reading.reader import verbatim_columns
 
-        markers = [*(origin.missing if origin else ()), *(self.flags.missing or ())]
         with reading(self.path):
             cells = self.cells(encoding, origin)
-            known = {column.name: column for column in encoding.used_columns}
-            columns = {}
-            for name, spelling in present_columns(known, cells.column_names, set(needed)).items():
-                with nullcontext() if name in needed else suppress(InputError):
-                    as_text = [spelling] if known[name].kind == "category" else []
-                    columns[spelling] = typed_columns(cells, [spelling], markers, as_text)[spelling]
-            # A model without weights needs no column, and still has a risk for each row.
-            return pd.DataFrame(columns, range(len(cells)), copy=False), verbatim_columns(cells, self.carried)
+            return self.model_columns(cells, encoding, origin, needed), verbatim_columns(cells, self.carried)
+
+    def model_columns(
+        self, cells: "pa.Table", encoding: "TableEncoding", origin: "TableOrigin | None", needed: Collection[str]
+    ) -> "pd.DataFrame":
+        """Typed as they were in training. A column that is not `needed` may be absent or unreadable."""
+        import pandas as pd
+
+        from jccopt.tables.labels import present_columns
+        from jccopt.tables.reading.reader import typed_columns
+
+        markers = [*(origin.missing if origin else ()), *(self.flags.missing or ())]
+        known = {column.name: column for column in encoding.used_columns}
+        columns = {}
+        for name, spelling in present_columns(known, cells.column_names, set(needed)).items():
+            with nullcontext() if name in needed else suppress(InputError):
+                as_text = [spelling] if known[name].kind == "category" else []
+                columns[spelling] = typed_columns(cells, [spelling], markers, as_text)[spelling]
+        # A model without weights needs no column, and still has a risk for each row.
+        return pd.DataFrame(columns, range(len(cells)), copy=False)
 
     def cells(self, encoding: "TableEncoding", origin: "TableOrigin | None") -> "pa.Table":
         """With the value labels of the training table, where the file has none of its own."""

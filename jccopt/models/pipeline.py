@@ -121,7 +121,8 @@ class RiskPipeline(Pipeline):
         return self
 
     def _fit_steps(self, cohort: Cohort, params: dict[str, Any]) -> None:
-        if not isinstance(self.classifier, RiskClassifier) and are_counts(cohort.row_weights):
+        has_counts = cohort.weights is not None and are_counts(cohort.weights)
+        if has_counts and not isinstance(self.classifier, RiskClassifier):
             cohort = cohort.repeated()  # a forest treats a weight of 2 like two rows only on average
         for name, step in self.steps:
             if isinstance(step, TablePreprocessor | RiskClassifier):

@@ -88,9 +88,8 @@ class _Run:
         self._blocks: BlockBound | None = None
         self._block_seconds = 0.0
         if self._cells <= TREE_CELLS:
-            cost = problem.cluster_svm(0, 1.0).cost
             instance = new_instance(
-                dense(problem.rows), cost, problem.n_positives, problem.constraints, problem.cohesion
+                dense(problem.rows), problem.costs, problem.n_positives, problem.constraints, problem.cohesion
             )
             self._tree = RisingPasses(Search(instance, settings.gap, pool))
 

@@ -27,6 +27,6 @@ def can_resolve(problem: JCCProblem) -> bool:
     A weight that is off by the tolerance moves a score by that times the largest value, at up to the highest cost.
     The cheapest term is a unit of loss at the lowest cost. The margin's own term has a cost of 1.
     """
-    cost = problem.cluster_svm(0, 1.0).cost
+    cost = problem.costs
     largest_value = max(1.0, abs(problem.rows).max())
     return bool(TOLERANCE * largest_value * cost.max(initial=1.0) < cost.min(initial=1.0, where=cost > 0))
