@@ -15,6 +15,7 @@ from jccopt.core.errors import InputError, unknown
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any  # a two-dimensional NumPy array, or a SciPy CSR array
 Function = TypeVar("Function", bound=Callable[..., Any])
 

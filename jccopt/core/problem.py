@@ -1,22 +1,27 @@
 """A JCC problem, and the one function that scores every solution to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jccopt.core import checks
+from jccopt.core import checks, stated
 from jccopt.core.checks import Floats, Ints, Matrix
-from jccopt.core.constraints import Constraints
-from jccopt.core.errors import InputError, unknown
+from jccopt.core.constraints import CONSTRAINTS, SIGNS, Constraints
+from jccopt.core.errors import InputError
+from jccopt.core.feature_limits import binding_limits
+from jccopt.core.membership import Membership
 from jccopt.core.routing import own_scores
 from jccopt.core.svm import SVMProblem
+from jccopt.core.text import counted, listed
 
 MOST_CLUSTERS = 100
 SETTINGS = ("n_clusters", "l1_budget", "positive_weight", "negative_weight", "cohesion")
+OPTIONAL_SETTINGS = (*CONSTRAINTS, "feature_groups")  # all off by default
+LISTED_FEATURES = 6  # in a summary
 PER_ROW = "per row"  # stands for a weight in an outline, which holds nothing of single rows
 TERMS = ("margin", "positive_loss", "negative_loss", "cohesion")
 
@@ -49,15 +54,24 @@ class Outline(NamedTuple):
     n_positives: int
     n_negatives: int
     n_features: int
-    settings: dict[str, Any]  # under the names in SETTINGS
+    settings: dict[str, Any]  # under the names in SETTINGS, and those in CONSTRAINTS that are stated
     feature_names: Sequence[str] | None
     preprocessing: Preprocessing | None
 
     @property
     def summary(self) -> str:
         sizes = f"{self.n_positives:,} positives, {self.n_negatives:,} negatives, {self.n_features:,} features"
-        settings = (f"{name} {_setting_text(value)}" for name, value in self.settings.items())
+        settings = (self.setting_text(name) for name in self.settings)
         return f"{sizes}; {', '.join(settings)}"
+
+    def setting_text(self, name: str) -> str:
+        value = self.settings[name]
+        if name in SIGNS:
+            return f"{name} ({listed([self.shown_names[feature] for feature in value], LISTED_FEATURES)})"
+        if name in ("together", "apart"):
+            return f"{name} ({counted(value, 'pair')})"
+        text = value if isinstance(value, str) else "/".join(f"{number:g}" for number in np.ravel(value))
+        return f"{name} {text}"
 
     @property
     def shown_names(self) -> list[str]:
@@ -70,18 +84,7 @@ class Outline(NamedTuple):
             return np.arange(self.n_features)
         if isinstance(features, str) or not np.iterable(features) or not len(features):
             raise InputError(f"routing_features must list at least one feature, not {features!r}.")
-        names = list(self.feature_names or [])
-        positions = []
-        for feature in features:
-            if not isinstance(feature, str):
-                positions.append(checks.integer("A feature's position", feature, 0, self.n_features - 1))
-            elif feature in names:
-                positions.append(names.index(feature))
-            elif names:
-                raise unknown("feature", feature, names)
-            else:
-                raise InputError(f"The features have no names, so give {feature!r} by position.")
-        return np.unique(positions)
+        return np.array(stated.features("routing_features", features, self.n_features, self.feature_names), np.intp)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,7 +96,7 @@ class JCCProblem:
         Σ_l [ ½‖β_l‖² + positive_weight·Σ_{i in l} h(β_l·x_i + b_l) + negative_weight·Σ_j h(−β_l·x_j − b_l) ]
           + cohesion·Σ_{ordered pairs (i, k) in one cluster} ‖x_i − x_k‖²
 
-    subject to ‖β_l‖₁ ≤ l1_budget, which is one number or one per cluster.
+    subject to ‖β_l‖₁ ≤ l1_budget, which is one number or one per cluster, and to any of the constraints below.
 
     Parameters
     ----------
@@ -110,18 +113,30 @@ class JCCProblem:
     cohesion : float, default 0
         The cost of squared distances within a cluster.
     feature_names : list of str, optional
-        For output, and for naming routing features.
+        For output, and for naming features in other settings.
     description : str, optional
         Kept in an instance file.
     preprocessing : optional
         How a table's columns became the features. `problem_from_table` sets it.
+    max_features : int, optional
+        The most non-zero weights in each cluster's classifier.
+    max_total_features : int, optional
+        The most features that any of the classifiers use.
+    feature_groups : list of int or str, optional
+        A group for each feature. Both limits then count groups.
+    increasing, decreasing : list of int or str, optional
+        Features, by position or name, whose weight is at least 0, or at most 0, in every cluster.
+    min_cluster_size : int, optional
+        The fewest positives in every cluster, so that none is empty.
+    together, apart : list of pairs of int, optional
+        Positives, by position, that must share a cluster, or must not.
 
     Attributes
     ----------
     rows : ndarray or sparse matrix
         The positives, then the negatives.
     constraints : Constraints
-        Its `violations(coef)` lists the limits that a solution breaks.
+        The budgets and the constraints, as solvers take them. `violations` lists those that a solution breaks.
 
     Examples
     --------
@@ -131,6 +146,8 @@ class JCCProblem:
     >>> problem = JCCProblem(positives=[[-2.0], [2.0]], negatives=[[0.0]], n_clusters=2)
     >>> problem.objective(labels=[0, 1], coef=[[-1.0], [1.0]], intercept=[-1.0, -1.0])
     1.0
+    >>> problem.replace(together=[(0, 1)]).violations(labels=[0, 1], coef=[[-1.0], [1.0]])
+    ['Positives 0 and 1 must be together, and are not.']
     """
 
     positives: Matrix
@@ -143,6 +160,15 @@ class JCCProblem:
     feature_names: Sequence[str] | None = None
     description: str = ""
     preprocessing: Preprocessing | None = None  # set by `problem_from_table`
+    _: KW_ONLY
+    max_features: int | None = None
+    max_total_features: int | None = None
+    feature_groups: Sequence[int | str] | None = None
+    increasing: Sequence[int | str] | None = ()  # these two are kept as positions
+    decreasing: Sequence[int | str] | None = ()
+    min_cluster_size: int | None = None
+    together: Sequence[Sequence[int]] | None = ()
+    apart: Sequence[Sequence[int]] | None = ()
     rows: Matrix = field(init=False)  # the positives, then the negatives
 
     def __post_init__(self) -> None:
@@ -168,6 +194,14 @@ class JCCProblem:
             positive_weight=_checked_weight("positive", self.positive_weight, n_positives),
             negative_weight=_checked_weight("negative", self.negative_weight, negatives.shape[0]),
             cohesion=checks.number("cohesion", self.cohesion),
+            max_features=stated.count("max_features", self.max_features),
+            max_total_features=stated.count("max_total_features", self.max_total_features),
+            feature_groups=stated.groups(self.feature_groups, n_features),
+            increasing=stated.features("increasing", self.increasing, n_features, names),
+            decreasing=stated.features("decreasing", self.decreasing, n_features, names),
+            min_cluster_size=stated.count("min_cluster_size", self.min_cluster_size) or None,
+            together=stated.pairs("together", self.together, n_positives),
+            apart=stated.pairs("apart", self.apart, n_positives),
         )
 
     def _checked_names(self) -> tuple[str, ...] | None:
@@ -189,6 +223,8 @@ class JCCProblem:
     def outline(self) -> Outline:
         given = {name: getattr(self, name) for name in SETTINGS}
         settings = {name: PER_ROW if isinstance(value, np.ndarray) else value for name, value in given.items()}
+        for name, value in self.stated_constraints.items():
+            settings[name] = len(value) if name in ("together", "apart") else value
         sizes = self.n_positives, self.n_negatives, self.n_features
         return Outline(*sizes, settings, self.feature_names, self.preprocessing)
 
@@ -204,9 +240,25 @@ class JCCProblem:
     def n_features(self) -> int:
         return self.rows.shape[1]
 
+    @property
+    def stated_constraints(self) -> dict[str, Any]:
+        """The constraints that are on, by name."""
+        return {name: getattr(self, name) for name in CONSTRAINTS if getattr(self, name) not in (None, ())}
+
     @cached_property
     def constraints(self) -> Constraints:
-        return Constraints(np.full(self.n_clusters, self.l1_budget))
+        given = vars(self)
+        groups = stated.group_numbers(self.feature_groups, self.n_features)
+        membership = None
+        if self.min_cluster_size or self.together or self.apart:
+            pairs = stated.pair_array(given["together"]), stated.pair_array(given["apart"])
+            membership = Membership(self.n_positives, self.n_clusters, self.min_cluster_size or 0, *pairs)
+        return Constraints(
+            np.full(self.n_clusters, self.l1_budget),
+            stated.coef_bounds(given["increasing"], given["decreasing"], self.n_features),
+            binding_limits(groups, self.n_clusters, self.max_features, self.max_total_features),
+            membership,
+        )
 
     @property
     def budgets(self) -> Floats:
@@ -247,7 +299,7 @@ class JCCProblem:
         """One cluster's sparse SVM; `membership` is each positive's share in it, from 0 to 1."""
         cost = self.costs.copy()
         cost[: self.n_positives] = np.multiply(membership, self.positive_costs)
-        return SVMProblem(self.rows, self.signs, cost, l1_budget=self.budgets[cluster])
+        return SVMProblem(self.rows, self.signs, cost, 0.0, self.budgets[cluster], self.constraints.coef_bounds)
 
     def checked_labels(self, labels: ArrayLike) -> Ints:
         given = np.asarray(labels)
@@ -258,17 +310,26 @@ class JCCProblem:
         return given.astype(np.intp)
 
     def objective(self, labels: ArrayLike, coef: ArrayLike, intercept: ArrayLike) -> float:
-        """The objective of anyone's solution. `constraints.violations` tells whether it is feasible."""
+        """The objective of anyone's solution. `violations` tells whether it is feasible."""
         return self.terms(labels, coef, intercept).total
+
+    def violations(self, labels: ArrayLike, coef: ArrayLike, intercept: ArrayLike | None = None) -> list[str]:
+        """A sentence on each budget or constraint that anyone's solution breaks. None concerns the intercepts."""
+        return self.constraints.violations(self.checked_labels(labels), self._checked_coef(coef))
+
+    def _checked_coef(self, coef: ArrayLike) -> Floats:
+        shape = (self.n_clusters, self.n_features)
+        if np.shape(coef) != shape:
+            raise InputError(f"coef must have shape {shape}.")
+        return np.asarray(coef, dtype=float)
 
     def terms(self, labels: ArrayLike, coef: ArrayLike, intercept: ArrayLike) -> Terms:
         """The objective in its parts."""
         labels = self.checked_labels(labels)
-        coef = np.asarray(coef, dtype=float)
+        coef = self._checked_coef(coef)
         intercept = np.asarray(intercept, dtype=float)
-        shape = (self.n_clusters, self.n_features)
-        if coef.shape != shape or intercept.shape != shape[:1]:
-            raise InputError(f"coef must have shape {shape} and intercept shape {shape[:1]}.")
+        if intercept.shape != (self.n_clusters,):
+            raise InputError(f"intercept must have shape {(self.n_clusters,)}.")
         scores = self.rows @ coef.T + intercept
         return Terms(
             margin=0.5 * float(np.square(coef).sum()),
@@ -311,10 +372,6 @@ def _centred(points: Matrix) -> tuple[Matrix, Floats]:
     else:
         points = points - points.mean(axis=0)
     return points, (points * points).sum(axis=1)
-
-
-def _setting_text(value: Any) -> str:
-    return value if isinstance(value, str) else "/".join(f"{number:g}" for number in np.ravel(value))
 
 
 def _checked_weight(kind: str, weight: Any, n_rows: int) -> float | Floats:

@@ -90,7 +90,7 @@ class Result:
     def __post_init__(self) -> None:
         if self.problem is None:
             return
-        if self.solution is not None and (violations := self.problem.constraints.violations(self.solution.coef)):
+        if self.solution is not None and (violations := self.problem.violations(*self.solution)):
             raise SolverError(f"The answer of {self.solver} is not feasible. {violations[0]}")
         terms = None if self.solution is None else self.problem.terms(*self.solution)
         vars(self).update(outline=self.problem.outline, terms=terms)

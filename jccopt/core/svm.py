@@ -1,13 +1,14 @@
 """The sparse SVM: its objective, and the dual bound that checks any solver's answer."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jccopt.core import checks
-from jccopt.core.checks import Floats, Matrix
+from jccopt.core import checks, stated
+from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.errors import InputError
 from jccopt.core.gap import checked_bound, is_closed
 
@@ -36,7 +37,8 @@ class SVMFit:
 class SVMProblem:
     """Minimise ½‖β‖² + l1_penalty·‖β‖₁ + Σ cost_i·max(0, 1 − sign_i(β·x_i + b)) with ‖β‖₁ ≤ l1_budget.
 
-    A row of cost 0 takes no part, so one matrix serves every cluster.
+    A row of cost 0 takes no part, so one matrix serves every cluster. The two rows of `coef_bounds` hold
+    each weight's lowest value, −∞ or 0, and its highest, 0 or ∞.
     """
 
     rows: Matrix
@@ -44,10 +46,19 @@ class SVMProblem:
     cost: Floats
     l1_penalty: float = 0.0
     l1_budget: float = math.inf
+    coef_bounds: Floats | None = None
+
+    def within_bounds(self, values: Floats) -> Floats:
+        """One value for each feature, with 0 in place of those whose sign a weight may not have."""
+        return values if self.coef_bounds is None else np.clip(values, *self.coef_bounds) + 0.0  # never −0.0
+
+    def on_features(self, features: Ints) -> "SVMProblem":
+        bounds = None if self.coef_bounds is None else self.coef_bounds[:, features]
+        return replace(self, rows=self.rows[:, features], coef_bounds=bounds)
 
     def certify(self, coef: Floats, multipliers: Floats) -> SVMFit:
         """Make a solver's answer feasible, give it its intercept, rescore it and bound the optimum."""
-        coef = onto_budget(coef, self.l1_budget)
+        coef = onto_budget(self.within_bounds(coef), self.l1_budget)
         projections = self.rows @ coef
         if np.ptp(projections) < FLAT_SCORES:
             coef = np.zeros_like(coef)
@@ -105,7 +116,7 @@ class SVMProblem:
 
     def dual_bound(self, multipliers: Floats) -> float:
         """The Lagrangian's minimum: no classifier scores lower, whatever feasible multipliers are given."""
-        shrunk = shrink(self.pull(multipliers), self.l1_penalty)
+        shrunk = shrink(self.within_bounds(self.pull(multipliers)), self.l1_penalty)
         # Any price gives a bound, so its rounding does no harm, even where the pull dwarfs the budget.
         price = budget_price(shrunk, self.l1_budget)
         coef = shrink(shrunk, price)
@@ -113,7 +124,15 @@ class SVMProblem:
         return max(0.0, float(multipliers.sum() - charge - 0.5 * coef @ coef))
 
 
-def checked_svm(X: Matrix, y: ArrayLike, cost: ArrayLike, l1_penalty: float, l1_budget: float | None) -> SVMProblem:
+def checked_svm(
+    X: Matrix,
+    y: ArrayLike,
+    cost: ArrayLike,
+    l1_penalty: float,
+    l1_budget: float | None,
+    increasing: Sequence[int | str] | None = None,
+    decreasing: Sequence[int | str] | None = None,
+) -> SVMProblem:
     """An SVMProblem from a user's arguments."""
     rows = checks.matrix("rows", X)
     labels = np.asarray(y)
@@ -124,7 +143,15 @@ def checked_svm(X: Matrix, y: ArrayLike, cost: ArrayLike, l1_penalty: float, l1_
         raise InputError("cost must be one number of at least 0, or one for each row.")
     budget = math.inf if l1_budget is None else checks.number("l1_budget", l1_budget, infinite=True)
     signs = np.where(labels > 0, 1.0, -1.0)
-    return SVMProblem(rows, signs, np.full(signs.shape, costs), checks.number("l1_penalty", l1_penalty), budget)
+    penalty = checks.number("l1_penalty", l1_penalty)
+    n_features = rows.shape[1]
+    names = [str(name) for name in getattr(X, "columns", ())]
+    bounds = stated.coef_bounds(
+        stated.features("increasing", increasing, n_features, names),
+        stated.features("decreasing", decreasing, n_features, names),
+        n_features,
+    )
+    return SVMProblem(rows, signs, np.full(signs.shape, costs), penalty, budget, bounds)
 
 
 def weighted_sum(rows: Matrix, weights: Floats) -> Floats:

@@ -238,6 +238,6 @@ def _given_solutions(problem: JCCProblem, start: Start | None) -> list[Solution]
     if isinstance(start, Result):
         # New classifiers for its labels can break an added constraint that its own keep.
         own = starting_solution(problem, start)
-        if not problem.constraints.violations(own.coef):
+        if not problem.violations(*own):
             solutions.append(own)
     return solutions
