@@ -1,13 +1,15 @@
 """The sparse SVM in CVXPY; see formulations/sparse_svm.md."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cvxpy as cp
+import numpy as np
 from numpy.typing import ArrayLike
 
 from jccopt.core.checks import Matrix
-from jccopt.core.svm import checked_svm
+from jccopt.core.svm import SVMProblem, checked_svm
 
 
 class SparseSVMModel(NamedTuple):
@@ -24,7 +26,14 @@ class SparseSVMModel(NamedTuple):
 
 
 def sparse_svm_model(
-    X: Matrix, y: ArrayLike, cost: ArrayLike = 1.0, l1_penalty: float = 0.0, l1_budget: float | None = None
+    X: Matrix,
+    y: ArrayLike,
+    cost: ArrayLike = 1.0,
+    l1_penalty: float = 0.0,
+    l1_budget: float | None = None,
+    *,
+    increasing: Sequence[int | str] | None = None,
+    decreasing: Sequence[int | str] | None = None,
 ) -> SparseSVMModel:
     """Minimise ½‖β‖² + l1_penalty·‖β‖₁ + Σ cost_i·max(0, 1 − y_i(β·x_i + b)) with ‖β‖₁ ≤ l1_budget.
 
@@ -40,6 +49,8 @@ def sparse_svm_model(
         The cost of each unit of ‖β‖₁.
     l1_budget : float, optional
         The limit on ‖β‖₁.
+    increasing, decreasing : list of int or str, optional
+        Features, by position or by a data frame's names, whose weight is at least 0, or at most 0.
 
     Returns
     -------
@@ -54,7 +65,10 @@ def sparse_svm_model(
     >>> round(float(model.problem.solve(solver="CLARABEL")), 4)
     0.5
     """
-    svm = checked_svm(X, y, cost, l1_penalty, l1_budget)
+    return declared_svm(checked_svm(X, y, cost, l1_penalty, l1_budget, increasing, decreasing))
+
+
+def declared_svm(svm: SVMProblem) -> SparseSVMModel:
     n_rows, n_features = svm.rows.shape
     coef = cp.Variable(n_features, name="coef")
     intercept = cp.Variable(name="intercept")
@@ -65,6 +79,9 @@ def sparse_svm_model(
     margins = cp.multiply(svm.signs, svm.rows @ coef + intercept) >= 1 - slack
     objective = 0.5 * cp.sum_squares(coef) + costs @ slack
     constraints = [margins]
+    if svm.coef_bounds is not None:
+        rising, falling = map(np.flatnonzero, svm.coef_bounds == 0)
+        constraints += [side * coef[features] >= 0 for side, features in ((1, rising), (-1, falling)) if features.size]
     size = cp.Variable(n_features, name="size")
     penalty = budget = None
     if svm.l1_penalty or svm.l1_budget < math.inf:

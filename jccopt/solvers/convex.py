@@ -19,7 +19,7 @@ from jccopt.core.errors import InputError, SolverError
 from jccopt.core.gap import is_closed
 from jccopt.core.svm import SVMFit, SVMProblem
 from jccopt.formulations.hsic_lasso import hsic_lasso_model
-from jccopt.formulations.sparse_svm import SparseSVMModel, sparse_svm_model
+from jccopt.formulations.sparse_svm import SparseSVMModel, declared_svm
 from jccopt.runtime.monitor import interruptibly
 from jccopt.solvers.registry import licence_error
 
@@ -90,9 +90,7 @@ class ConvexSVM:
 
     def solve(self, problem: SVMProblem, start: SVMFit | None = None, seconds: float = math.inf) -> SVMFit:
         if self._model is None:
-            self._model = sparse_svm_model(
-                problem.rows, problem.signs, problem.cost, problem.l1_penalty, problem.l1_budget
-            )
+            self._model = declared_svm(problem)
         model = self._model
         model.cost.value = problem.cost
         if model.l1_budget is not None:

@@ -2,8 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from jccopt.core.checks import Ints
 from jccopt.core.errors import InputError, SolverError
 from jccopt.core.gap import relative_gap
 from jccopt.core.svm import SVMFit, SVMProblem
@@ -21,17 +25,22 @@ class SVMSolver:
 
     def __init__(self, name: str = "auto", options: Mapping[str, Any] | None = None) -> None:
         self.name = registry.resolve(name, registry.CONVEX)
-        self._engine: Any
+        self._options = options or {}
         if self.name == "native":
-            from jccopt.solvers.native.svm import NativeSVM, load
+            from jccopt.solvers.native.svm import load
 
             refuse_native_options(options)
             load()
-            self._engine = NativeSVM()
-        else:
-            from jccopt.solvers.convex import ConvexSVM
+        self._engine = self._new_engine()
 
-            self._engine = ConvexSVM(self.name, options or {})
+    def _new_engine(self) -> Any:
+        if self.name == "native":
+            from jccopt.solvers.native.svm import NativeSVM
+
+            return NativeSVM()
+        from jccopt.solvers.convex import ConvexSVM
+
+        return ConvexSVM(self.name, self._options)
 
     def solve(self, problem: SVMProblem, start: SVMFit | None = None, seconds: float = math.inf) -> SVMFit:
         """A fit whose multipliers prove how near the optimum it is.
@@ -39,9 +48,32 @@ class SVMSolver:
         A general solver that is not near has failed. The native one ends short only where floating point does,
         so its fit is returned, and the caller reports the gap.
         """
+        return self._solve_with(self._engine, problem, start, seconds)
+
+    def solve_on(
+        self, features: Ints, problem: SVMProblem, start: SVMFit | None = None, seconds: float = math.inf
+    ) -> SVMFit:
+        """The best fit that weighs only these features. Its bound holds for them alone."""
+        n_features = problem.rows.shape[1]
+        if features.size == n_features:
+            return self.solve(problem, start, seconds)
+        if not features.size:  # the solvers need a feature, even one that may not have a weight
+            features = np.zeros(1, np.intp)
+            problem = replace(problem, coef_bounds=np.zeros((2, n_features)))
+        narrow = problem.on_features(features)
+        if start is not None:
+            kept = start.coef[features]
+            is_whole = np.count_nonzero(kept) == np.count_nonzero(start.coef)
+            start = replace(start, coef=kept) if is_whole else narrow.certify(kept, start.multipliers)
+        fit = self._solve_with(self._new_engine(), narrow, start, seconds)
+        coef = np.zeros(n_features)
+        coef[features] = fit.coef
+        return replace(fit, coef=coef)
+
+    def _solve_with(self, engine: Any, problem: SVMProblem, start: SVMFit | None, seconds: float) -> SVMFit:
         if not (problem.cost @ (problem.signs > 0) and problem.cost @ (problem.signs < 0)):
             return problem.flat_fit()  # one class: nothing to separate
-        fit = self._engine.solve(problem, start, seconds)
+        fit = engine.solve(problem, start, seconds)
         if self.name != "native" and not fit.is_within(ACCEPTED_GAP):
             raise SolverError(
                 f"{self.name} left a gap of {relative_gap(fit.objective, fit.lower_bound):.1e} on a sparse SVM. "

@@ -63,8 +63,8 @@ def test_a_rising_objective_is_caught(monkeypatch):
 @pytest.mark.parametrize("solver", ["osqp", "clarabel", "highs"])
 @pytest.mark.parametrize("name", ["small-30x40-l3", "tiny-empty-cluster", "tiny-unequal-budgets"])
 def test_the_path_does_not_depend_on_the_solver_and_one_model_serves(solver, name, monkeypatch):
-    built, build = [], convex.sparse_svm_model
-    monkeypatch.setattr(convex, "sparse_svm_model", lambda *arguments: built.append(1) or build(*arguments))
+    built, build = [], convex.declared_svm
+    monkeypatch.setattr(convex, "declared_svm", lambda *arguments: built.append(1) or build(*arguments))
     ours, theirs = (solve_acc(instance(name), each, search="paper", n_starts=3) for each in ("native", solver))
     assert theirs.objective == pytest.approx(ours.objective, rel=1e-5)
     assert agreement(theirs.labels, ours.labels) == 1

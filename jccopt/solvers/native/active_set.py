@@ -10,7 +10,20 @@ from typing import NamedTuple
 from jccopt.runtime.compiled import entry_point, inlined, kernel
 from jccopt.solvers.native import basis
 from jccopt.solvers.native.lanes import LANES, if_less, lane_numbers, largest, load, spread, store, total
-from jccopt.solvers.native.state import BUDGET, DUAL_VALUE, INTERCEPT, L1_BUDGET, L1_PENALTY, N_TIGHT, Data, State, Work
+from jccopt.solvers.native.response import allowed_part, respond
+from jccopt.solvers.native.state import (
+    BUDGET,
+    DUAL_VALUE,
+    HIGHEST,
+    INTERCEPT,
+    L1_BUDGET,
+    L1_PENALTY,
+    LOWEST,
+    N_TIGHT,
+    Data,
+    State,
+    Work,
+)
 from jccopt.solvers.native.vectors import add_multiple, add_rows, dot, fill, set_multiple
 
 MARGIN_TOLERANCE = 1e-10  # a row this near its margin is on it
@@ -26,8 +39,10 @@ def ascend(data: Data, state: State, work: Work, cutoff: float, tolerance: float
 
     Returns the number of steps, and leaves the margins current and the dual value proved.
     """
-    if state.multipliers[BUDGET] > 0.0 and _n_tight(state) == 0:
-        _tighten(data, state, work, BUDGET)
+    if _n_tight(state) == 0:
+        respond(data, state)
+        if state.multipliers[BUDGET] > 0.0:
+            _tighten(data, state, work, BUDGET)
     steps = 0
     most_steps = 200 * (data.by_row.shape[0] + data.by_row.shape[1])  # reached only by cycling
     while True:
@@ -59,7 +74,8 @@ def _proved_value(data: Data, state: State, work: Work) -> float:
     price = state.multipliers[BUDGET]
     value = balanced_mass - (price * state.scalars[L1_BUDGET] if price > 0.0 else 0.0)
     for feature in range(1, data.n_features + 1):
-        coef = max(abs(dot(balanced, data.by_column[feature])) - _threshold(state), 0.0)
+        pull = allowed_part(state, feature, dot(balanced, data.by_column[feature]))
+        coef = max(abs(pull) - _threshold(state), 0.0)
         value -= 0.5 * coef * coef
     return value if value > 0.0 else 0.0  # also for NaN, as when α = 0
 
@@ -73,6 +89,12 @@ def _n_tight(state: State) -> int:
 def _threshold(state: State) -> float:
     """μ + θ: how hard a feature must be pulled before it gets a weight."""
     return state.scalars[L1_PENALTY] + state.multipliers[BUDGET]
+
+
+@kernel
+def _only_sign(state: State, feature: int) -> float:
+    """That which the weight must have, or 0 if it may have both or neither."""
+    return 1.0 * (state.bounds[LOWEST, feature] == 0.0) - 1.0 * (state.bounds[HIGHEST, feature] == 0.0)
 
 
 @kernel
@@ -221,13 +243,13 @@ def _longest_step(data: Data, state: State, work: Work, shortfall: float, curvat
         price_rate += rate if is_budget else 0.0
         total_rate += 0.0 if is_budget else abs(rate)
 
-    # Without a threshold, a weight passes through zero with no kink.
+    # Without a threshold, a weight that may have either sign passes through zero with no kink.
     signs_matter = budget_is_tight or _threshold(state) > 0.0
     for feature in range(1, data.n_features + 1):
         if state.signs[feature] == 0.0:
             least_pull_rate = NOISE * total_rate * data.column_size[feature]
             step = _until_feature_enters(state, work, step, feature, price_rate, least_pull_rate)
-        elif signs_matter:
+        elif signs_matter or _only_sign(state, feature) != 0.0:
             step = _until_feature_leaves(state, work, step, feature, least_rate)
 
     if not budget_is_tight and curvature > 0.0:
@@ -269,10 +291,10 @@ def _until_feature_leaves(state: State, work: Work, step: Step, feature: int, le
 def _until_feature_enters(
     state: State, work: Work, step: Step, feature: int, price_rate: float, least_rate: float
 ) -> Step:
-    for side in (-1.0, 1.0):
+    for bound, side in enumerate((-1.0, 1.0)):
         rate = side * work.pull_rate[feature] - price_rate  # of the pull toward the threshold, on this side
         room = max(0.0, _threshold(state) - side * state.pull[feature])
-        if (rate > least_rate) & (room < step.length * rate):
+        if (rate > least_rate) & (room < step.length * rate) & (state.bounds[bound, feature] != 0.0):
             step = Step(room / rate, FEATURE_ENTERS, feature)
     return step
 
@@ -318,6 +340,8 @@ def _change_features(data: Data, state: State, work: Work, event: int, feature: 
         basis.remove_feature(state.basis, width, size, feature, work.scratch)
     elif event == FEATURE_ENTERS:
         sign = math.copysign(1.0, state.pull[feature] if _threshold(state) > 0.0 else work.pull_rate[feature])
+        if _only_sign(state, feature) != 0.0:  # rounding must not decide
+            sign = _only_sign(state, feature)
         state.signs[feature] = sign
         fill(state.basis[size], 0.0)
         for position in range(size):
@@ -327,7 +351,7 @@ def _change_features(data: Data, state: State, work: Work, event: int, feature: 
     else:
         # Without a threshold, coefficients crossed zero unobserved.
         for other in range(1, data.n_features + 1):
-            if state.signs[other] != 0.0 and state.scalars[L1_PENALTY] == 0.0:
+            if state.signs[other] != 0.0 and state.scalars[L1_PENALTY] == 0.0 and _only_sign(state, other) == 0.0:
                 coef = state.weights[other]
                 is_at_zero = abs(coef) <= NOISE * state.scalars[L1_BUDGET]
                 state.signs[other] = math.copysign(1.0, work.direction[other] if is_at_zero else coef)

@@ -33,6 +33,7 @@ class Restriction:
             np.append(whole.cost[self._kept], merged_cost),
             whole.l1_penalty,
             whole.l1_budget,
+            whole.coef_bounds,
         )
         self.multipliers = np.append(multipliers[self._kept], totals)
 

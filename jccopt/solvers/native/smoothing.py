@@ -122,7 +122,7 @@ def _newton_direction(
     centre = weighted_sum(problem.rows, weights)
     pull = problem.pull(multipliers) - imbalance * centre
 
-    columns = _working_columns(coef, pull)
+    columns = _working_columns(coef, problem.within_bounds(pull))
     sample = band[:: max(1, band.size // (BAND_SAMPLE * (columns.size + SPARE_WEIGHTS)))]
     block = dense(problem.rows[sample][:, columns]) - centre[columns]
     block *= np.sqrt(intercept_curvature * weights[sample] / max(weights[sample].sum(), 1e-300))[:, None]
@@ -134,7 +134,7 @@ def _newton_direction(
     hessian[np.diag_indices_from(hessian)] = diagonal * (1 + 1e-10) + 1.0
 
     direction = -coef
-    direction[columns] += _minimise_model(problem, hessian, coef[columns], pull[columns])
+    direction[columns] += _minimise_model(problem, columns, hessian, coef[columns], pull[columns])
     return direction, problem.signs * (problem.rows @ direction + imbalance / intercept_curvature - centre @ direction)
 
 
@@ -169,15 +169,17 @@ def _working_columns(coef: Floats, pull: Floats) -> Ints:
     return np.sort(np.argsort(-priority)[: used + max(FRESH_COLUMNS, used // 2)])
 
 
-def _minimise_model(problem: SVMProblem, hessian: Floats, coef: Floats, pull: Floats) -> Floats:
+def _minimise_model(problem: SVMProblem, columns: Ints, hessian: Floats, coef: Floats, pull: Floats) -> Floats:
     """Minimise the quadratic model within the budget, each coefficient keeping to its side of zero."""
     signs = np.where(np.where(coef != 0, coef, pull) < 0, -1.0, 1.0)
+    bounds = (-math.inf, math.inf) if problem.coef_bounds is None else problem.coef_bounds[:, columns]
+    signs = np.clip(np.where(np.clip(signs, *bounds), signs, -signs), *bounds)  # 0 where neither sign is allowed
     upper = linalg.cholesky(hessian)
     linear = hessian @ coef - coef + pull - problem.l1_penalty * signs
     target = linalg.solve_triangular(upper, linear, trans="T")
     if not problem.l1_penalty:
         free = linalg.solve_triangular(upper, target)
-        if np.abs(free).sum() <= problem.l1_budget:
+        if np.abs(free).sum() <= problem.l1_budget and (np.clip(free, *bounds) == free).all():
             return free
     # Non-negative least squares in the sizes |β|; a heavy last row adds them and a slack up to the budget.
     design = np.zeros((coef.size + 1, coef.size + 1))

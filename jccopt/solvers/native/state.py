@@ -16,6 +16,8 @@ from jccopt.solvers.native.vectors import fill, set_multiple
 INTERCEPT = 0
 # The budget constraint is kept as the last, padded row: its multiplier is the budget's price θ, and has no limit.
 BUDGET: Any = np.intp(-1)  # typed, since for a plain constant Numba compiles each callee a second time
+# Rows of State.bounds.
+LOWEST, HIGHEST = range(2)
 # Entries of State.scalars.
 DUAL_VALUE, L1_PENALTY, L1_BUDGET, N_TIGHT = range(4)
 
@@ -40,6 +42,7 @@ class State(NamedTuple):
     weights: Floats  # the intercept, then β
     pull: Floats  # v, kept current for the features that are out
     signs: Floats  # of the features that are in, 0 for those that are out, 1 for the intercept
+    bounds: Floats  # on each weight: −∞ or 0, and 0 or ∞
     scalars: Floats
     tight: Ints  # the constraints held at equality
     basis: Floats  # of their normals; see basis.py
@@ -68,6 +71,13 @@ def prepare(rows: Floats, signs: Floats) -> Data:
     return Data(by_row, by_column, column_size, np.abs(by_column[INTERCEPT]), centre, n_features)
 
 
+def padded_bounds(data: Data, coef_bounds: Floats | None) -> Floats:
+    """Those of an SVMProblem, as a state holds them."""
+    bounds = aligned_zeros(2, data.by_row.shape[1])
+    bounds[:, 1 : data.n_features + 1] = [[-math.inf], [math.inf]] if coef_bounds is None else coef_bounds
+    return bounds
+
+
 def _capacity(data: Data) -> int:
     """Independent tight constraints at the most, and one free row."""
     return padded(min(data.by_row.shape[0], data.n_features + 1) + 1)
@@ -90,6 +100,7 @@ def new_state(data: Data, *pool: int) -> State:
         weights,
         pull,
         signs,
+        bounds=aligned_zeros(*pool, 2, width),
         scalars=aligned_zeros(*pool, LANES),
         tight=np.zeros((*pool, capacity), np.intp),
         basis=aligned_zeros(*pool, capacity, width + capacity),
@@ -116,6 +127,7 @@ def state_at(pool: State, slot: int) -> State:
         pool.weights[slot],
         pool.pull[slot],
         pool.signs[slot],
+        pool.bounds[slot],
         pool.scalars[slot],
         pool.tight[slot],
         pool.basis[slot],
@@ -127,18 +139,19 @@ def copy_state(pool: State, target: int, source: int) -> None:
     """All but the margins, which every solve works out anew."""
     for part in (pool.multipliers, pool.cost, pool.weights, pool.pull, pool.signs, pool.scalars):
         set_multiple(part[target], 1.0, part[source])
+    for side in range(2):
+        set_multiple(pool.bounds[target, side], 1.0, pool.bounds[source, side])
     for k in range(int(pool.scalars[source, N_TIGHT])):
         pool.tight[target, k] = pool.tight[source, k]
         set_multiple(pool.basis[target, k], 1.0, pool.basis[source, k])
 
 
 @kernel
-def clear(data: Data, state: State, l1_budget: float) -> None:
-    """Go back to α = 0 and β = 0, without a penalty. The rows' costs stay."""
-    for part in (state.multipliers, state.weights, state.pull, state.signs, state.scalars):
+def begin(state: State, l1_penalty: float, l1_budget: float) -> None:
+    """Make the next solve start from the multipliers, costs and bounds alone."""
+    for part in (state.weights, state.scalars):
         fill(part, 0.0)
-    for feature in range(data.n_features + 1):
-        state.signs[feature] = 1.0
     state.weights[INTERCEPT] = -1.0
     state.cost[BUDGET] = math.inf
+    state.scalars[L1_PENALTY] = l1_penalty
     state.scalars[L1_BUDGET] = l1_budget

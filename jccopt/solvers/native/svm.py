@@ -1,17 +1,16 @@
 """The native sparse SVM: the active-set method on all of a small problem, or on working sets of a large one."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jccopt.core.checks import Floats, dense
-from jccopt.core.svm import SVMFit, SVMProblem, budget_price, shrink
+from jccopt.core.svm import SVMFit, SVMProblem
 from jccopt.solvers.native.active_set import MARGIN_TOLERANCE, ascend
 from jccopt.solvers.native.restriction import Restriction
-from jccopt.solvers.native.state import BUDGET, INTERCEPT, L1_BUDGET, L1_PENALTY, Data, new_state, new_work, prepare
+from jccopt.solvers.native.state import BUDGET, L1_BUDGET, L1_PENALTY, Data, new_state, new_work, padded_bounds, prepare
 
 if TYPE_CHECKING:
     from jccopt.solvers.native.smoothing import Estimate
@@ -58,24 +57,13 @@ def _ascend_from(multipliers: Floats, data: Data, problem: SVMProblem) -> tuple[
     state = new_state(data)
     state.cost[:n_rows] = problem.cost
     state.multipliers[:n_rows] = multipliers
-    state.pull[:] = state.multipliers @ data.by_row
-    features = slice(1, n_features + 1)
-    pull = state.pull[features]
-    price = budget_price(shrink(pull, problem.l1_penalty), problem.l1_budget)
-    threshold = problem.l1_penalty + price
-    coef = state.weights[features]
-    coef[:] = shrink(pull, threshold)
-    signs = state.signs[features]
-    signs[:] = np.sign(coef) if threshold else 1.0
-    if price and not signs.any():  # a budget of 0 still needs one feature to hold it
-        hardest = np.abs(pull).argmax()
-        signs[hardest] = np.sign(pull[hardest])
-    state.signs[INTERCEPT] = 1.0
-    state.multipliers[BUDGET] = price
+    state.bounds[:] = padded_bounds(data, problem.coef_bounds)
     state.cost[BUDGET] = math.inf
     state.scalars[L1_PENALTY] = problem.l1_penalty
     state.scalars[L1_BUDGET] = problem.l1_budget
     ascend(data, state, new_work(data, np.zeros(1, np.intp)), math.inf, MARGIN_TOLERANCE)
+    features = slice(1, n_features + 1)
+    coef = state.weights[features]
     is_rounding = np.abs(coef) * data.column_size[features] < 1e-12
     return np.where(is_rounding, 0.0, coef), state.multipliers[:n_rows]
 
@@ -104,17 +92,15 @@ def _solve_by_working_sets(problem: SVMProblem, fit: SVMFit) -> SVMFit:
     """Solve on the rows near the margin and the columns in use, and add what the answer shows is missing."""
     rows = np.zeros(problem.rows.shape[0], bool)
     columns = np.zeros(problem.rows.shape[1], bool)
-    pull = problem.pull(fit.multipliers)
     while True:
         size = rows.sum() + columns.sum()
         _add_rows(rows, problem, fit)
-        _add_columns(columns, fit.coef, pull)
+        _add_columns(columns, fit.coef, problem.within_bounds(problem.pull(fit.multipliers)))
         if rows.sum() + columns.sum() == size:
             return fit
         fit = _solve_restricted(problem, rows, columns, fit.multipliers)
         if fit.is_within(TARGET_GAP):
             return fit
-        pull = problem.pull(fit.multipliers)
 
 
 def _add_rows(rows: NDArray[np.bool_], problem: SVMProblem, fit: SVMFit) -> None:
@@ -145,8 +131,8 @@ def _solve_restricted(
     problem: SVMProblem, rows: NDArray[np.bool_], columns: NDArray[np.bool_], multipliers: Floats
 ) -> SVMFit:
     restriction = Restriction(problem, rows, multipliers)
-    restricted = replace(restriction.problem, rows=dense(restriction.problem.rows[:, columns]))
-    data = prepare(restricted.rows, restricted.signs)
+    restricted = restriction.problem.on_features(np.flatnonzero(columns))
+    data = prepare(dense(restricted.rows), restricted.signs)
     coef = np.zeros(columns.size)
     coef[columns], solved = _ascend_from(restriction.multipliers, data, restricted)
     return problem.certify(coef, restriction.whole_multipliers(solved))

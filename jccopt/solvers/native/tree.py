@@ -18,9 +18,9 @@ from jccopt.solvers.native.branching import (
     solve_child,
 )
 from jccopt.solvers.native.cohesion import UNASSIGNED, cohesion_bound, forget_assignment
-from jccopt.solvers.native.state import DUAL_VALUE, clear, state_at
+from jccopt.solvers.native.state import DUAL_VALUE, begin, state_at
 from jccopt.solvers.native.tree_state import CEILING, INCUMBENT, KEPT_SHARE, LEAST_CLOSED, NODES, STEPS, Tree
-from jccopt.solvers.native.vectors import set_multiple
+from jccopt.solvers.native.vectors import fill, set_multiple
 
 
 @entry_point
@@ -58,7 +58,10 @@ def _reset(tree: Tree) -> None:
     for cluster, budget in enumerate(tree.instance.budgets):
         state = state_at(tree.pool, cluster)
         set_multiple(state.cost, 1.0, tree.instance.cost)
-        clear(tree.instance.data, state, budget)
+        fill(state.multipliers, 0.0)
+        for side in range(2):
+            set_multiple(state.bounds[side], 1.0, tree.instance.bounds[side])
+        begin(state, 0.0, budget)
         for point in range(tree.labels.size):
             tree.probes.with_positive[cluster, point] = 0.0
             tree.probes.is_probed[cluster, point] = False

@@ -9,7 +9,7 @@ from jccopt.core.checks import Floats, Ints
 from jccopt.core.constraints import Constraints
 from jccopt.solvers.native.cohesion import Distances, coordinates_of, new_distances
 from jccopt.solvers.native.lanes import aligned_zeros
-from jccopt.solvers.native.state import Data, State, Work, new_state, new_work, prepare
+from jccopt.solvers.native.state import Data, State, Work, new_state, new_work, padded_bounds, prepare
 
 # Entries of Tree.scalars.
 INCUMBENT = 0  # the best objective known
@@ -26,6 +26,7 @@ class Instance(NamedTuple):
     data: Data
     cost: Floats  # of every row, were it in the cluster
     budgets: Floats
+    bounds: Floats  # on the weights, as a state holds them
     kinds: Ints  # of the clusters; see Constraints
     n_positives: int
     cohesion: float
@@ -75,7 +76,10 @@ def new_instance(
     padded_cost = aligned_zeros(data.target.size)
     padded_cost[: cost.size] = cost
     coordinates = coordinates_of(rows[: n_positives if cohesion else 0])
-    return Instance(data, padded_cost, constraints.budgets, constraints.kinds, n_positives, cohesion, coordinates)
+    bounds = padded_bounds(data, constraints.coef_bounds)
+    return Instance(
+        data, padded_cost, constraints.budgets, bounds, constraints.kinds, n_positives, cohesion, coordinates
+    )
 
 
 def new_tree(instance: Instance, n_levels: int, stop: Ints) -> Tree:
