@@ -1,12 +1,12 @@
 """Where a solve starts from: an earlier result, or labels."""
 
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jccopt.core.checks import Ints
+from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import InputError
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result
@@ -14,12 +14,20 @@ from jccopt.core.result import Result
 Start: TypeAlias = Result | ArrayLike
 
 
-def starting_labels(problem: JCCProblem, start: Start | None) -> Ints | None:
+class StartingPoint(NamedTuple):
+    """What a solve takes from a start. It need not keep the constraints."""
+
+    labels: Ints
+    coef: Floats | None = None  # under a limit on features, it says which to use
+
+
+def starting_point(problem: JCCProblem, start: Start | None) -> StartingPoint | None:
     if isinstance(start, Result):
-        return starting_solution(problem, start).labels
+        labels, coef, _ = starting_solution(problem, start)
+        return StartingPoint(labels, coef)
     if isinstance(start, str | Path):
         raise InputError("start takes a result or labels; read a saved result with load_result.")
-    return None if start is None else problem.checked_labels(start)
+    return None if start is None else StartingPoint(problem.checked_labels(start))
 
 
 def starting_solution(problem: JCCProblem, start: Result) -> Solution:
@@ -37,7 +45,12 @@ def starting_solution(problem: JCCProblem, start: Result) -> Solution:
     # Its labels mean something only for the same rows, which a saved result cannot show. So the better ones win.
     candidates = [own_labels] if own_labels.size == problem.n_positives else []
     candidates.append((problem.positives @ own_coef.T + own_intercept).argmax(axis=1))
-    return Solution(min(candidates, key=lambda labels: problem.objective(labels, coef, intercept)), coef, intercept)
+
+    def rank(labels: Ints) -> tuple[bool, float]:
+        membership = problem.constraints.membership
+        return membership is not None and not membership.allows(labels), problem.objective(labels, coef, intercept)
+
+    return Solution(min(candidates, key=rank), coef, intercept)
 
 
 def _check_features(problem: JCCProblem, start: Result) -> None:

@@ -10,9 +10,10 @@ from jccopt.core.notices import warn
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result
 from jccopt.core.settings import ACCSettings, ExactSettings
-from jccopt.core.starts import Start, starting_labels, starting_solution
+from jccopt.core.starts import Start, starting_point, starting_solution
 from jccopt.optimize.acc.starts import run_start, start_seeds
 from jccopt.optimize.arguments import check_model, check_problem
+from jccopt.optimize.feasibility import fit_start, result_without_solution
 from jccopt.runtime.monitor import Monitor, ProgressCallback
 from jccopt.solvers import registry
 from jccopt.solvers.clusters import ClusterFitter
@@ -98,13 +99,13 @@ def solve_exact(
         options={} if options is None else options,
     )
     settings = replace(settings, solver=registry.resolve(solver, registry.JCC))
-    labels = starting_labels(problem, start)
+    given = starting_point(problem, start)
     if time_limit is None:
         settings = replace(settings, time_limit=_default_seconds(problem))
     if settings.solver == "native":
         from jccopt.optimize.native_exact import solve_natively
 
-        result = solve_natively(problem, settings, labels, progress)
+        result = solve_natively(problem, settings, given, progress)
     else:
         result = _solve_as_mip(problem, settings, start, progress)
     if _is_large(problem) and result.status == "time_limit":
@@ -224,6 +225,8 @@ def _solve_as_mip(
         return found.solution
 
     with monitor.catching_interrupts():
+        if unsolved := result_without_solution(problem, settings.solver, monitor):
+            return unsolved
         starts = _given_solutions(problem, start)
         if model is None:
             model = jcc_model(problem, settings.formulation, settings.breaks_symmetry)
@@ -231,10 +234,10 @@ def _solve_as_mip(
 
 
 def _given_solutions(problem: JCCProblem, start: Start | None) -> list[Solution]:
-    labels = starting_labels(problem, start)
-    if labels is None:
+    given = starting_point(problem, start)
+    if given is None:
         return []
-    solutions = [ClusterFitter(problem).fit(labels).solution]
+    solutions = [fit_start(ClusterFitter(problem), given).solution]
     if isinstance(start, Result):
         # New classifiers for its labels can break an added constraint that its own keep.
         own = starting_solution(problem, start)

@@ -4,18 +4,21 @@ import math
 
 import numpy as np
 
-from jccopt.core.checks import Ints, dense
+from jccopt.core.checks import dense
 from jccopt.core.gap import checked_bound, is_closed
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result, exact_status
 from jccopt.core.settings import ACCSettings, ExactSettings
+from jccopt.core.starts import StartingPoint
 from jccopt.optimize.acc.improved import is_large
 from jccopt.optimize.acc.starts import DEFAULT_STARTS, is_first, run_start, start_seeds
 from jccopt.optimize.blocks.bound import BlockBound
+from jccopt.optimize.feasibility import fit_start, result_without_solution
 from jccopt.runtime.monitor import Monitor, ProgressCallback
 from jccopt.runtime.pool import ThreadPool
 from jccopt.runtime.threads import single_threaded_blas
 from jccopt.runtime.workers import Workers
+from jccopt.solvers.assignment import nearest_labels
 from jccopt.solvers.clusters import ClusterFitter
 from jccopt.solvers.native import search
 from jccopt.solvers.native.passes import RisingPasses
@@ -33,15 +36,16 @@ STARTS_TOOK_LONG = "Finding a solution took most of the time; a longer time limi
 
 
 def solve_natively(
-    problem: JCCProblem, settings: ExactSettings, labels: Ints | None, progress: ProgressCallback | None
+    problem: JCCProblem, settings: ExactSettings, start: StartingPoint | None, progress: ProgressCallback | None
 ) -> Result:
-    """`labels`, if any, are a solution to start from."""
     refuse_native_options(settings.options)
     fitter = ClusterFitter(problem)
     search.load()
     monitor = Monitor(settings.seconds_allowed, progress)
     remarks = []
     with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
+        if unsolved := result_without_solution(problem, "native", monitor):
+            return unsolved
         if problem.n_clusters == 1:
             fitted = fitter.fit(np.zeros(problem.n_positives, np.intp))
             solution = fitted.solution
@@ -50,8 +54,8 @@ def solve_natively(
         else:
             with ThreadPool(monitor, settings.threads) as pool, Workers(problem.rows, None) as workers:
                 run = _Run(fitter, settings, pool, workers)
-                if labels is not None:
-                    run.offer(fitter.fit(labels).solution)
+                if start is not None:
+                    run.offer(fit_start(fitter, start).solution)
                 run.solve()
             solution = run.best_solution()
             bound = run.lower_bound
@@ -123,10 +127,11 @@ class _Run:
     def best_solution(self) -> Solution:
         best = self._incumbent
         if best is None:
-            return self._fitter.flat(np.zeros(self._problem.n_positives, np.intp)).solution
+            labels = np.zeros(self._problem.n_positives, np.intp)
+            return self._fitter.flat(nearest_labels(self._problem.constraints.membership, labels)).solution
         if best is self._offered:
             return best.solution
-        return self._fitter.fit(best.solution.labels).solution  # the tree's classifiers are rough
+        return self._fitter.refit(best.solution.labels, best.solution.coef).solution  # the tree's classifiers are rough
 
     def solve(self) -> None:
         if self._tree and self._cells <= DIVE_CELLS:

@@ -8,12 +8,16 @@ import math
 
 from numpy.random import Generator
 
+from jccopt.core.constraints import CONSTRAINTS
 from jccopt.core.problem import JCCProblem
 from jccopt.optimize.acc.moves import disturbances, reassign
 from jccopt.optimize.acc.run import Run
 from jccopt.optimize.acc.seeding import group_by_direction
 from jccopt.optimize.acc.subgroups import first_labels
+from jccopt.solvers.assignment import nearest_labels
 from jccopt.solvers.clusters import Clustering
+
+HONOURED = CONSTRAINTS
 
 # These trade time for quality; the suite `quality` measures how often they reach the optimum.
 PATIENCE = 6  # times the square of the clusters: the moves without a new best that end a start
@@ -36,11 +40,11 @@ def improve(run: Run, generator: Generator) -> None:
     """Lower `run.answer`, or find one."""
     problem = run.problem
     optima = _descend_on_large_table(run, generator) if is_large(problem) else _descend_twice(run, generator)
-    if problem.n_clusters == 1:
+    moves = disturbances(problem)
+    if not moves:
         return
     best = min(optima, key=lambda optimum: optimum.objective)
     current = best
-    moves = disturbances(problem)
     patience = _patience(problem)
     failures = 0
     for _ in range(MOST_MOVES * patience):
@@ -63,7 +67,7 @@ def _descend_twice(run: Run, generator: Generator) -> list[Clustering]:
     problem = run.problem
     optima = [] if run.answer is None else [descend(run, run.answer)]
     labels = group_by_direction(problem.positives, problem.negatives.mean(axis=0), problem.n_clusters, generator)
-    return [*optima, descend(run, run.fitter.fit(labels))]
+    return [*optima, descend(run, run.fitter.fit(nearest_labels(problem.constraints.membership, labels)))]
 
 
 def _descend_on_large_table(run: Run, generator: Generator) -> list[Clustering]:
@@ -71,6 +75,7 @@ def _descend_on_large_table(run: Run, generator: Generator) -> list[Clustering]:
     problem = run.problem
     inherited = run.answer
     labels = first_labels(problem.positives, problem.negatives, problem.n_clusters, generator)
+    labels = nearest_labels(problem.constraints.membership, labels)
     first = descend(run, run.fitter.fit(labels), least_fall=CREEPING_FALL)
     if inherited is None:
         return [first]
@@ -84,7 +89,10 @@ def _patience(problem: JCCProblem) -> int:
 
 
 def descend(run: Run, current: Clustering, to_beat: float = math.inf, least_fall: float = ROUNDING_FALL) -> Clustering:
-    """Reassign and refit while the objective falls, and a few more such falls would reach `to_beat`."""
+    """Reassign and refit while the objective falls, and a few more such falls would reach `to_beat`.
+
+    Features that are limited stay as they are until the labels settle.
+    """
     for rounds_left in range(run.max_rounds, -1, -1):
         if run.answer is None or _is_lower(current, run.answer):
             run.adopt(current, current.objective)
@@ -92,6 +100,8 @@ def descend(run: Run, current: Clustering, to_beat: float = math.inf, least_fall
             run.status = "iteration_limit"
             break
         following = run.fitter.fit(reassign(run.problem, current), current.fits)
+        if following.objective >= current.objective * (1 - least_fall):
+            following = run.fitter.exchange_features(current)
         fall = current.objective - following.objective
         has_stalled = following.objective >= current.objective * (1 - least_fall)
         if has_stalled or following.objective - HOPED_ROUNDS * fall > to_beat:

@@ -3,12 +3,14 @@
 import numpy as np
 
 from jccopt.core.checks import Ints
+from jccopt.core.constraints import SIGNS
 from jccopt.core.errors import SolverError
 from jccopt.core.problem import JCCProblem
 from jccopt.core.routing import own_scores, projection_weights
 from jccopt.optimize.acc.run import Run
 from jccopt.solvers.clusters import Clustering
 
+HONOURED = SIGNS  # its rule moves each positive alone, and its proof of descent needs optimal classifiers
 TIE = 1e-6  # scores this close are equal, so that the path does not depend on a solver's rounding
 
 

@@ -6,23 +6,28 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jccopt.core.checks import Ints, checked_keywords
+from jccopt.core.checks import checked_keywords
+from jccopt.core.constraints import check_honoured
 from jccopt.core.errors import InputError
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result, Round
 from jccopt.core.settings import ACCSettings
-from jccopt.core.starts import Start, starting_labels
+from jccopt.core.starts import Start, StartingPoint, starting_point
+from jccopt.optimize.acc import improved, paper
 from jccopt.optimize.acc.improved import improve, is_large
 from jccopt.optimize.acc.paper import alternate
 from jccopt.optimize.acc.run import Run
 from jccopt.optimize.arguments import check_problem
+from jccopt.optimize.feasibility import fit_start, result_without_solution
 from jccopt.runtime.monitor import Monitor, ProgressCallback
 from jccopt.runtime.threads import single_threaded_blas
 from jccopt.runtime.workers import Workers, is_on_cluster
+from jccopt.solvers.assignment import nearest_labels
 from jccopt.solvers.clusters import ClusterFitter, Stopped
 from jccopt.solvers.svm import ACCEPTED_GAP, TOO_FEW_DIGITS, SVMSolver
 
 DEFAULT_STARTS = 10
+HONOURED = {"improved": improved.HONOURED, "paper": paper.HONOURED}  # the constraints of each search
 
 
 class StartResult(NamedTuple):
@@ -65,7 +70,8 @@ def solve_acc(
     solver : str, default "auto"
         Of the SVMs: "native", which "auto" means, or any CVXPY solver of quadratic programs.
     search : {"improved", "paper"}, default "improved"
-        The published algorithm, or a local search that goes on from where it stops.
+        The published algorithm, or a local search that goes on from where it stops. Of a problem's constraints, the
+        published one takes only signs.
     n_starts : int, optional
         By default 10, or 1 from a given start.
     start : Result or array-like, optional
@@ -93,7 +99,8 @@ def solve_acc(
     Returns
     -------
     Result
-        The best start, with its rounds as the trace. It has no bound.
+        The best start, with its rounds as the trace. It has no bound. It keeps every constraint, or its status
+        is "infeasible".
 
     Examples
     --------
@@ -116,14 +123,17 @@ def solve_acc(
         options={} if options is None else options,
     )
     problem.columns(routing_features)
+    check_honoured(problem.stated_constraints, HONOURED[search], f'The search "{search}"', 'Use "improved".')
     if start is not None and initial_labels is not None:
         raise InputError("Give start or initial_labels, not both.")
-    first_labels = starting_labels(problem, initial_labels if start is None else start)
+    given = starting_point(problem, initial_labels if start is None else start)
     svm_solver = SVMSolver(solver, options)
 
     monitor = Monitor(settings.seconds_allowed, progress)
     with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
-        results = _run_starts(problem, settings, svm_solver, monitor, first_labels)
+        if unsolved := result_without_solution(problem, svm_solver.name, monitor):
+            return unsolved
+        results = _run_starts(problem, settings, svm_solver, monitor, given)
     best = min((result for result in results if result is not None), key=lambda result: result.objective)
     status = best.status
     if any(result is None or result.was_stopped for result in results):
@@ -141,14 +151,14 @@ def solve_acc(
 
 
 def _run_starts(
-    problem: JCCProblem, settings: ACCSettings, solver: SVMSolver, monitor: Monitor, first_labels: Ints | None
+    problem: JCCProblem, settings: ACCSettings, solver: SVMSolver, monitor: Monitor, given: StartingPoint | None
 ) -> list[StartResult | None]:
     """None stands for a start that did not run."""
-    n_starts = settings.n_starts or (DEFAULT_STARTS if first_labels is None else 1)
-    if problem.n_clusters == 1:
+    n_starts = settings.n_starts or (DEFAULT_STARTS if given is None else 1)
+    if problem.n_clusters == 1 and not problem.constraints.features:
         n_starts = 1
     seeds = start_seeds(settings.random_state, n_starts)
-    jobs = [(settings, solver, monitor, seed, first_labels if is_first(seed) else None) for seed in seeds]
+    jobs = [(settings, solver, monitor, seed, given if is_first(seed) else None) for seed in seeds]
     results: list[StartResult | None] = [None] * n_starts
     prefer = "threads" if solver.name == "native" else "processes"  # only the native solver releases the GIL
     with Workers(problem, settings.n_jobs, prefer) as workers:
@@ -175,22 +185,23 @@ def run_start(
     solver: SVMSolver,
     monitor: Monitor,
     seed: np.random.SeedSequence,
-    labels: Ints | None,
+    given: StartingPoint | None,
 ) -> StartResult | None:
-    """The improved search begins with the published one, except from random labels on a large table."""
+    """The improved search begins with the published one, where that keeps the constraints.
+
+    From random labels on a large table, it does without.
+    """
     if monitor.stop_reason and not is_first(seed):
         return None  # the first start always answers
     generator = np.random.default_rng(seed)
-    has_given_labels = labels is not None
-    skips_published = settings.search == "improved" and not has_given_labels and is_large(problem)
-    if labels is None:
-        labels = generator.integers(problem.n_clusters, size=problem.n_positives)
+    is_random_and_large = settings.search == "improved" and given is None and is_large(problem)
+    point = given or StartingPoint(generator.integers(problem.n_clusters, size=problem.n_positives))
     run = Run(ClusterFitter(problem, solver, monitor), monitor, settings.max_rounds)
     was_stopped = False
     try:
         with monitor.catching_interrupts():  # for a start in a process of its own
-            if not skips_published:
-                alternate(run, labels, problem.columns(settings.routing_features), settings.stopping)
+            if not is_random_and_large:
+                _begin(run, point, settings)
             if settings.search == "improved":
                 run.begin_again()
                 improve(run, generator)
@@ -198,6 +209,16 @@ def run_start(
         was_stopped = True
     answer = run.answer
     if answer is None:  # it was stopped at once; a user's start must not be lost
-        answer = ClusterFitter(problem).fit(labels) if has_given_labels else run.fitter.flat(labels)
+        labels = nearest_labels(problem.constraints.membership, point.labels)
+        answer = fit_start(ClusterFitter(problem), given) if given else run.fitter.flat(labels)
     is_accurate = all(fit.is_within(ACCEPTED_GAP) for fit in answer.fits)
     return StartResult(answer.objective, answer.solution, run.trace, run.status, was_stopped, is_accurate)
+
+
+def _begin(run: Run, point: StartingPoint, settings: ACCSettings) -> None:
+    problem = run.problem
+    if set(problem.stated_constraints) <= set(paper.HONOURED):
+        alternate(run, point.labels, problem.columns(settings.routing_features), settings.stopping)
+    else:
+        fitted = fit_start(run.fitter, point)
+        run.adopt(fitted, fitted.objective)
