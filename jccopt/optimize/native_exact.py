@@ -21,9 +21,9 @@ from jccopt.runtime.workers import Workers
 from jccopt.solvers.assignment import nearest_labels
 from jccopt.solvers.clusters import ClusterFitter
 from jccopt.solvers.native import search
+from jccopt.solvers.native.instance import new_instance
 from jccopt.solvers.native.passes import RisingPasses
 from jccopt.solvers.native.search import Incumbent, Search
-from jccopt.solvers.native.tree_state import new_instance
 from jccopt.solvers.svm import TOO_FEW_DIGITS, SVMSolver, refuse_native_options
 
 TREE_CELLS = search.MOST_CELLS  # a larger table has only the blocks

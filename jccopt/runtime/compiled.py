@@ -32,6 +32,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True, forceinline=True))(function))
 
 
+def subroutine(function: Function) -> Function:
+    """Compile a function that kernels call rarely, or for a long job. The call remains, so it is compiled once."""
+    return cast(Function, numba.njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True))(function))
+
+
 def inlined(function: Function) -> Function:
     """Paste a large function into its callers uncompiled. Numba optimises a kernel again for every level above it."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
@@ -63,7 +68,9 @@ class _OptionalCache(FunctionCache):
 @cache
 def _digest_of_kernels(folder: Path) -> str:
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    compiled = [source for source in sources if re.search(rb"(?m)^@(entry_point|inlined|intrinsic|kernel)", source)]
+    compiled = [
+        source for source in sources if re.search(rb"(?m)^@(entry_point|inlined|intrinsic|kernel|subroutine)", source)
+    ]
     return hashlib.sha256(b"".join(compiled) + Path(__file__).read_bytes()).hexdigest()[:12]
 
 

@@ -17,8 +17,8 @@ from jccopt.solvers import registry
 from jccopt.solvers.mip import highs
 from jccopt.solvers.mip.job import Answer
 from jccopt.solvers.native import svm as native_svm
+from jccopt.solvers.native.instance import new_instance
 from jccopt.solvers.native.search import Search
-from jccopt.solvers.native.tree_state import new_instance
 
 GENERAL = solvers_for(registry.MODEL)
 

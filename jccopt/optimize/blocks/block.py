@@ -12,8 +12,8 @@ from jccopt.core.problem import Solution
 from jccopt.runtime.monitor import Monitor
 from jccopt.runtime.pool import InlinePool, ThreadPool
 from jccopt.runtime.workers import Workers, is_on_cluster
+from jccopt.solvers.native.instance import new_instance
 from jccopt.solvers.native.search import Incumbent, Search
-from jccopt.solvers.native.tree_state import new_instance
 
 BLOCK_GAP = 1e-4  # the bound is lower by this share
 JOBS_PER_THREAD = 4  # with fewer, threads would wait long for the slowest job

@@ -1,6 +1,7 @@
 """The bound by blocks, raised a round at a time: solve every block, move the shares, and now and then merge."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -97,7 +98,9 @@ class BlockBound:
             negative_cost = self._negative_costs[negatives] * shares[own_pairs]
             members = np.append(self._positives[positives], self._negatives[negatives])
             cost = self._n_blocks * np.append(positive_cost, negative_cost)
-            blocks.append(Block(members, positives.size, cost, self._problem.constraints, *classifiers))
+            blocks.append(
+                Block(members, positives.size, cost, replace(self._problem.constraints, membership=None), *classifiers)
+            )
         return blocks, places.reshape(neighbours.shape)
 
     def _by_block(self, block_numbers: Ints) -> list[Ints]:

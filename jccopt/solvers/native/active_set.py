@@ -76,6 +76,7 @@ def _proved_value(data: Data, state: State, work: Work) -> float:
     for feature in range(1, data.n_features + 1):
         pull = allowed_part(state, feature, dot(balanced, data.by_column[feature]))
         coef = max(abs(pull) - _threshold(state), 0.0)
+        work.proved_coef[feature] = coef
         value -= 0.5 * coef * coef
     return value if value > 0.0 else 0.0  # also for NaN, as when α = 0
 

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jccopt.core.checks import Ints
+from jccopt.core.checks import Floats, Ints
 from jccopt.core.constraints import Constraints
 from jccopt.core.gap import SMALLEST
 from jccopt.core.problem import Solution
 from jccopt.runtime.monitor import Monitor
 from jccopt.runtime.pool import InlinePool
-from jccopt.solvers.native.cohesion import UNASSIGNED
+from jccopt.solvers.native.instance import Instance, new_instance
 from jccopt.solvers.native.state import INTERCEPT, state_bytes
 from jccopt.solvers.native.tree import explore
-from jccopt.solvers.native.tree_state import Instance, Tree, new_instance, new_tree
+from jccopt.solvers.native.tree_state import Tree, new_tree
 
 # Work is counted in steps of the active-set method, never in seconds, and a batch's tasks do not see
 # each other's finds. So the answer does not depend on the machine or on the number of threads.
@@ -28,8 +28,9 @@ TREE_BYTES = 1e8  # for one thread's states; a deeper path goes on in a task of 
 class Task(NamedTuple):
     """A node to search below."""
 
-    labels: Ints
+    decisions: Ints  # that lead to it from the root, a row for each
     bound: float
+    multipliers: Floats | None  # [cluster]: for its SVMs to start from
 
 
 class Incumbent(NamedTuple):
@@ -57,6 +58,7 @@ class Search:
         self.nodes = 0
         self.steps = 0.0
         self.open_tasks: list[Task] = []
+        self.root_multipliers: Floats | None = None
         self._instance = instance
         self.pool = pool
         self._kept_share = 1.0 - 0.99 * max(gap, SMALLEST)  # the last hundredth is for rescoring
@@ -80,7 +82,7 @@ class Search:
     def begin_pass(self, ceiling: float) -> None:
         self._ceiling = ceiling
         self._least_closed = math.inf
-        self.open_tasks = [Task(np.full(self._instance.n_positives, UNASSIGNED), 0.0)]
+        self.open_tasks = [Task(np.zeros((0, 3), np.intp), 0.0, self.root_multipliers)]
 
     def run_batch(self, pool: InlinePool) -> None:
         """Work on the deepest open tasks of the pass."""
@@ -108,9 +110,9 @@ class Search:
             tree = self._idle_trees.pop()
         except IndexError:
             tree = self._new_tree()
-        tree.labels[:] = task.labels
+        tree.pool.multipliers[: self._instance.budgets.size] = 0.0 if task.multipliers is None else task.multipliers
         tree.scalars[:] = self.objective, self._ceiling, self._kept_share, math.inf, 0, 0
-        n_open_levels = explore(tree, task.bound, self._task_steps)
+        n_open_levels = explore(tree, task.decisions, task.bound, self._task_steps)
         objective, _, _, least_closed, steps, nodes = tree.scalars.tolist()
         found = _incumbent_of(tree, objective) if objective < self.objective else None
         result = TaskResult(_open_children(tree, task, n_open_levels), found, least_closed, steps, nodes)
@@ -119,20 +121,23 @@ class Search:
 
     def _new_tree(self) -> Tree:
         level_bytes = self._instance.budgets.size * state_bytes(self._instance.data)
-        n_levels = max(2, min(int(TREE_BYTES / level_bytes), self._instance.n_positives + 1))
+        n_levels = max(
+            2, min(int(TREE_BYTES / level_bytes), self._instance.n_positives + self._instance.limits.n_groups + 1)
+        )
         return new_tree(self._instance, n_levels, self.pool.stop)
 
 
 def _open_children(tree: Tree, task: Task, n_levels: int) -> list[Task]:
     """The children still to visit along the tree's path, the deepest last."""
+    path = tree.path
     tasks = []
-    labels = task.labels.copy()
-    for point, bounds in zip(tree.path.branched[:n_levels], tree.path.child_bounds[:n_levels].tolist(), strict=True):
-        for cluster, bound in enumerate(bounds):
-            if bound < math.inf:
-                labels[point] = cluster
-                tasks.append(Task(labels.copy(), bound))
-        labels[point] = tree.labels[point]
+    taken = np.vstack([task.decisions, path.decisions[np.arange(n_levels), path.entered[:n_levels]]])
+    for depth, child in np.argwhere(path.child_bounds[:n_levels] < math.inf).tolist():
+        decisions = taken[: len(task.decisions) + depth + 1].copy()
+        decisions[-1] = path.decisions[depth, child]
+        # A node that chooses features can hold all rows at once, which take long to solve from nothing.
+        multipliers = tree.pool.multipliers[path.slots[depth]] if tree.instance.limits.n_groups else None
+        tasks.append(Task(decisions, float(path.child_bounds[depth, child]), multipliers))
     return tasks
 
 

@@ -53,6 +53,7 @@ class Work(NamedTuple):
 
     direction: Floats  # the change per unit of length: of the weights, then of the tight constraints' multipliers
     pull_rate: Floats
+    proved_coef: Floats  # the sizes of β that the last dual value was worked out from
     scratch: Floats
     indices: Ints
     stop: Ints  # set to 1 from outside to end any kernel at once
@@ -112,6 +113,7 @@ def new_work(data: Data, stop: Ints) -> Work:
     return Work(
         direction=aligned_zeros(width + _capacity(data)),
         pull_rate=aligned_zeros(width),
+        proved_coef=aligned_zeros(width),
         scratch=aligned_zeros(max(data.by_row.shape) + LANES),
         indices=np.zeros(width, np.intp),
         stop=stop,
