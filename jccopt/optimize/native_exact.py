@@ -40,7 +40,7 @@ def solve_natively(
 ) -> Result:
     refuse_native_options(settings.options)
     fitter = ClusterFitter(problem)
-    search.load()
+    search.load(problem.constraints)
     monitor = Monitor(settings.seconds_allowed, progress)
     remarks = []
     with monitor.catching_interrupts(), single_threaded_blas(problem.rows):

@@ -32,11 +32,6 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True, forceinline=True))(function))
 
 
-def subroutine(function: Function) -> Function:
-    """Compile a function that kernels call rarely, or for a long job. The call remains, so it is compiled once."""
-    return cast(Function, numba.njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True))(function))
-
-
 def inlined(function: Function) -> Function:
     """Paste a large function into its callers uncompiled. Numba optimises a kernel again for every level above it."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
@@ -44,9 +39,13 @@ def inlined(function: Function) -> Function:
 
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and cache it with every kernel under it."""
+    return cached(function)
+
+
+def cached(function: Function, **options: Any) -> Function:
     # Numba's cache watches only the file of the cached function. The name makes it follow the whole folder.
     function.__qualname__ += "_" + _digest_of_kernels(Path(inspect.getfile(function)).parent)
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher: Any = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # Numba finds no folder that it can write to
         dispatcher._cache = _OptionalCache(function)
     return cast(Function, dispatcher)
@@ -69,7 +68,7 @@ class _OptionalCache(FunctionCache):
 def _digest_of_kernels(folder: Path) -> str:
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
     compiled = [
-        source for source in sources if re.search(rb"(?m)^@(entry_point|inlined|intrinsic|kernel|subroutine)", source)
+        source for source in sources if re.search(rb"(?m)^@(entry_point|inlined|intrinsic|kernel|linked)", source)
     ]
     return hashlib.sha256(b"".join(compiled) + Path(__file__).read_bytes()).hexdigest()[:12]
 

@@ -7,7 +7,8 @@ and stop at a cutoff. β is at all times the best response to the multipliers.
 import math
 from typing import NamedTuple
 
-from jccopt.runtime.compiled import entry_point, inlined, kernel
+from jccopt.runtime.compiled import inlined, kernel
+from jccopt.runtime.linking import linked
 from jccopt.solvers.native import basis
 from jccopt.solvers.native.lanes import LANES, if_less, lane_numbers, largest, load, spread, store, total
 from jccopt.solvers.native.response import allowed_part, respond
@@ -33,7 +34,7 @@ NOISE = 1e-12  # a rate below this share of its scale is rounding
 ON_MARGIN, AT_BOUND, FEATURE_LEAVES, FEATURE_ENTERS, BUDGET_BINDS = range(5)
 
 
-@entry_point
+@linked
 def ascend(data: Data, state: State, work: Work, cutoff: float, tolerance: float) -> int:
     """Raise the dual value until it reaches `cutoff`, or no margin is off by more than `tolerance`.
 

@@ -3,7 +3,8 @@
 import math
 
 from jccopt.core.checks import Ints
-from jccopt.runtime.compiled import kernel, subroutine
+from jccopt.runtime.compiled import kernel
+from jccopt.runtime.linking import linked
 from jccopt.solvers.native.cohesion import UNASSIGNED
 from jccopt.solvers.native.slots import are_twins, count_kept
 from jccopt.solvers.native.state import HIGHEST, LOWEST, N_TIGHT
@@ -49,14 +50,12 @@ def _bar(tree: Tree, slot: int, point: int) -> None:
             return
 
 
-@subroutine
-def take(tree: Tree, slots: Ints, action: int, cluster: int, subject: int) -> None:
-    """Change the SVMs in `slots`. One that has lost a weight has no tight constraint left, and must be solved again."""
-    if action == JOIN:
-        join(tree, slots[cluster], cluster, subject)
-    elif action == KEEP:
+@linked
+def restrict(tree: Tree, slots: Ints, action: int, cluster: int, subject: int) -> None:
+    """Take any decision but JOIN. An SVM that loses a weight has no tight constraint left, and must be solved again."""
+    if action == KEEP:
         _count(tree, cluster, subject, 1)
-        enforce_limits(tree, slots)
+        _enforce_limits(tree, slots)
     for other, slot in enumerate(slots):
         # Had the positive joined a twin, the two could swap their numbers.
         if action == BAR and (other == cluster or are_twins(tree, cluster, other)):
@@ -83,8 +82,8 @@ def _count(tree: Tree, cluster: int, group: int, change: int) -> None:
         tree.kept[cluster, group] += change
 
 
-@subroutine
-def enforce_limits(tree: Tree, slots: Ints) -> None:
+@kernel
+def _enforce_limits(tree: Tree, slots: Ints) -> None:
     """Where the groups that are kept reach a limit, drop all others."""
     limits = tree.instance.limits
     is_total_reached = count_kept(tree.kept[EVERY_CLUSTER]) >= limits.in_total

@@ -3,16 +3,21 @@
 import math
 
 from jccopt.core.checks import Ints
-from jccopt.runtime.compiled import kernel, subroutine
+from jccopt.runtime.compiled import kernel
+from jccopt.runtime.linking import linked
+from jccopt.solvers.native.branching import kept_share
 from jccopt.solvers.native.decisions import drop, forget_children, offer_child
 from jccopt.solvers.native.slots import count_kept, position_of_least, solve, value
 from jccopt.solvers.native.state import HIGHEST, LOWEST, copy_state
 from jccopt.solvers.native.tree_state import DROP, EVERY_CLUSTER, KEEP, Tree
 
 NO_GROUP = -1
+# Chosen by the steps of 26 small instances, which are flat around these values.
+SUPPORT_POWER = 0.6  # a child left with a share s of its parent's supports has about s**0.6 of its nodes
+DROP_TOLERANCE = 0.4  # a solve without a group ends once no margin is off by more
 
 
-@subroutine
+@linked
 def keeps_limits(tree: Tree, slots: Ints) -> bool:
     for scope in range(EVERY_CLUSTER, slots.size):  # noqa: SIM110  (Numba has no generator expressions)
         if _heaviest_over_limit(tree, slots, scope) != NO_GROUP:
@@ -20,12 +25,11 @@ def keeps_limits(tree: Tree, slots: Ints) -> bool:
     return True
 
 
-@subroutine
+@linked
 def choose_group(tree: Tree, depth: int, room: float) -> float:
     """Offer the children of the best group, if a limit is broken. Returns the share of the subtree that they keep."""
     slots = tree.path.slots[depth]
     least_share = math.inf
-    tuning = tree.instance.limits.tuning
     for scope in range(EVERY_CLUSTER, slots.size):
         group = _heaviest_over_limit(tree, slots, scope)
         if group == NO_GROUP:
@@ -33,8 +37,7 @@ def choose_group(tree: Tree, depth: int, room: float) -> float:
         # With no positive to branch on instead, there is no choice to inform.
         rise = _rise_without(tree, slots, scope, group, room) if tree.labels.size else 0.0
         with_group = _places_left(tree, scope) / _count_undecided(tree, slots, scope)  # of the supports left
-        share = with_group ** tuning[0] + (1.0 - with_group) ** tuning[0] * max(0.0, 1.0 - rise / room) ** tuning[1]
-        share *= tuning[3]
+        share = with_group**SUPPORT_POWER + (1.0 - with_group) ** SUPPORT_POWER * kept_share(rise, room)
         if share < least_share:
             least_share = share
             forget_children(tree, depth)
@@ -50,7 +53,7 @@ def _places_left(tree: Tree, scope: int) -> int:
     return (limits.in_total if scope == EVERY_CLUSTER else limits.per_cluster) - count_kept(tree.kept[scope])
 
 
-@subroutine
+@kernel
 def _heaviest_over_limit(tree: Tree, slots: Ints, scope: int) -> int:
     """Of the groups in use that are not yet kept, if there are more of them than places."""
     limits = tree.instance.limits
@@ -96,6 +99,6 @@ def _rise_without(tree: Tree, slots: Ints, scope: int, group: int, room: float) 
             probe = tree.probes.slots[cluster]
             copy_state(tree.pool, probe, slot)
             drop(tree, probe, group)
-            solve(tree, probe, cluster, value(tree, slot) + room - rise, tree.instance.limits.tuning[2])
+            solve(tree, probe, cluster, value(tree, slot) + room - rise, DROP_TOLERANCE)
             rise += max(0.0, value(tree, probe) - value(tree, slot))
     return rise

@@ -13,8 +13,6 @@ from jccopt.solvers.native.cohesion import coordinates_of
 from jccopt.solvers.native.lanes import aligned_zeros
 from jccopt.solvers.native.state import Data, padded_bounds, prepare
 
-TUNING = np.array([0.5, 10.0, 0.05, 1.0, 0, 0, 0, 0])
-
 
 class Limits(NamedTuple):
     """On the groups of features in use. One that is absent is the number of groups."""
@@ -24,7 +22,6 @@ class Limits(NamedTuple):
     in_total: int
     groups: Ints  # [feature], numbered as in a state's weights
     variances: Floats  # [feature]
-    tuning: Floats
 
 
 class Rules(NamedTuple):
@@ -71,28 +68,32 @@ def _instance(svm: SVMProblem, n_positives: int, constraints: Constraints, cohes
     data = prepare(rows, svm.signs)
     cost = aligned_zeros(data.target.size)
     cost[: svm.cost.size] = svm.cost
+    limits = _limits(constraints.features, rows)
+    bounds = padded_bounds(data, constraints.coef_bounds)
+    if limits.n_groups and 0 in (limits.per_cluster, limits.in_total):
+        bounds[:] = 0.0  # the tree drops groups when a decision reaches a limit, and this one needs none
     return Instance(
         data,
         cost,
         svm.l1_penalty,
         constraints.budgets,
-        padded_bounds(data, constraints.coef_bounds),
+        bounds,
         constraints.kinds,
         n_positives,
         cohesion,
         coordinates_of(rows[: n_positives if cohesion else 0]),
-        _limits(constraints.features, rows),
+        limits,
         _rules(constraints.membership, n_positives),
     )
 
 
 def _limits(limits: FeatureLimits | None, rows: Floats) -> Limits:
     if limits is None:
-        return Limits(0, 0, 0, np.zeros(0, np.intp), np.zeros(0), TUNING)
+        return Limits(0, 0, 0, np.zeros(0, np.intp), np.zeros(0))
     per_cluster = limits.n_groups if limits.per_cluster is None else limits.per_cluster
     in_total = limits.n_groups if limits.in_total is None else limits.in_total
     groups = np.append(0, limits.groups)
-    return Limits(limits.n_groups, per_cluster, in_total, groups, np.append(0.0, rows.var(axis=0)), TUNING)
+    return Limits(limits.n_groups, per_cluster, in_total, groups, np.append(0.0, rows.var(axis=0)))
 
 
 def _rules(membership: Membership | None, n_positives: int) -> Rules:

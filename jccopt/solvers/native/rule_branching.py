@@ -3,7 +3,8 @@
 import math
 
 from jccopt.core.checks import Ints
-from jccopt.runtime.compiled import kernel, subroutine
+from jccopt.runtime.compiled import kernel
+from jccopt.runtime.linking import linked
 from jccopt.solvers.native.branching import probe_child
 from jccopt.solvers.native.cohesion import UNASSIGNED
 from jccopt.solvers.native.decisions import offer_child
@@ -13,7 +14,7 @@ from jccopt.solvers.native.tree_state import BAR, JOIN, Tree
 NO_POSITIVE = -1
 
 
-@subroutine
+@linked
 def rise_for_sizes(tree: Tree, slots: Ints, room: float) -> float:
     """A rise of at least `room` if too few positives can still join some cluster, else 0."""
     completion = tree.completion
@@ -40,7 +41,7 @@ def rise_for_sizes(tree: Tree, slots: Ints, room: float) -> float:
     return math.inf if n_spare < 0 else rise
 
 
-@subroutine
+@linked
 def keeps_rules(tree: Tree) -> bool:
     """Of the completion."""
     _count_sizes(tree)
@@ -50,7 +51,7 @@ def keeps_rules(tree: Tree) -> bool:
     return _link_breaker(tree) == NO_POSITIVE
 
 
-@subroutine
+@linked
 def settle_rules(tree: Tree, depth: int, room: float) -> tuple[int, float]:
     """Look for a completion that keeps the rules at no loss, where each positive alone has a cluster without loss.
 

@@ -1,19 +1,22 @@
 """The exact search of one instance, in passes that are cut into tasks for threads to share."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.constraints import Constraints
+from jccopt.core.feature_limits import FeatureLimits
 from jccopt.core.gap import SMALLEST
+from jccopt.core.membership import Membership
 from jccopt.core.problem import Solution
 from jccopt.runtime.monitor import Monitor
 from jccopt.runtime.pool import InlinePool
 from jccopt.solvers.native.instance import Instance, new_instance
 from jccopt.solvers.native.state import INTERCEPT, state_bytes
-from jccopt.solvers.native.tree import explore
+from jccopt.solvers.native.tree import explore, link_routines
 from jccopt.solvers.native.tree_state import Tree, new_tree
 
 # Work is counted in steps of the active-set method, never in seconds, and a batch's tasks do not see
@@ -124,7 +127,9 @@ class Search:
         n_levels = max(
             2, min(int(TREE_BYTES / level_bytes), self._instance.n_positives + self._instance.limits.n_groups + 1)
         )
-        return new_tree(self._instance, n_levels, self.pool.stop)
+        tree = new_tree(self._instance, n_levels, self.pool.stop)
+        link_routines(tree)
+        return tree
 
 
 def _open_children(tree: Tree, task: Task, n_levels: int) -> list[Task]:
@@ -148,8 +153,15 @@ def _incumbent_of(tree: Tree, objective: float) -> Incumbent:
     return Incumbent(objective, Solution(tree.best_labels.copy(), coef, intercept))
 
 
-def load() -> None:
-    """Compile the kernels or read them from the cache, so that no time limit pays for it."""
-    if not getattr(explore, "overloads", None):
-        instance = new_instance(np.eye(2), np.ones(2), 1, Constraints(np.ones(2)))
-        Search(instance, 0.0, InlinePool(Monitor())).run_pass(math.inf)
+def load(constraints: Constraints) -> None:
+    """Compile the kernels for such constraints or read them from the cache, so that no time limit pays for it."""
+    _load(constraints.features is not None, constraints.membership is not None)
+
+
+@cache
+def _load(has_limits: bool, has_rules: bool) -> None:
+    no_pairs = np.zeros((0, 2), np.intp)
+    limits = FeatureLimits(np.arange(2), 1, None) if has_limits else None
+    rules = Membership(1, 2, 0, no_pairs, no_pairs) if has_rules else None
+    instance = new_instance(np.eye(2), np.ones(2), 1, Constraints(np.ones(2), None, limits, rules))
+    Search(instance, 0.0, InlinePool(Monitor())).run_pass(math.inf)

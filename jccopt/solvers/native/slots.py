@@ -1,7 +1,7 @@
 """The SVMs of the tree's nodes: solving them, and what they say about a positive."""
 
 from jccopt.core.checks import Floats, Ints
-from jccopt.runtime.compiled import inlined, kernel, subroutine
+from jccopt.runtime.compiled import inlined, kernel
 from jccopt.solvers.native.active_set import MARGIN_TOLERANCE, ascend
 from jccopt.solvers.native.state import DUAL_VALUE, copy_state, state_at
 from jccopt.solvers.native.tree_state import EVERY_CLUSTER, STEPS, Tree
@@ -23,7 +23,7 @@ def solve(tree: Tree, slot: int, cluster: int, cutoff: float, tolerance: float) 
         state.scalars[DUAL_VALUE] += max(by_own_limit, by_total) if state.scalars[DUAL_VALUE] > 0.0 else 0.0
 
 
-@subroutine
+@kernel
 def _forfeit(tree: Tree, kept: Ints, limit: int) -> float:
     """The dual value takes ½β² off for every feature. This is the least that the groups over a limit give back."""
     if limit == kept.size:

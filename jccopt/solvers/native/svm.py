@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from jccopt.core.checks import Floats, dense
 from jccopt.core.svm import SVMFit, SVMProblem
+from jccopt.runtime.compiled import entry_point
+from jccopt.runtime.linking import link
 from jccopt.solvers.native.active_set import MARGIN_TOLERANCE, ascend
 from jccopt.solvers.native.restriction import Restriction
-from jccopt.solvers.native.state import BUDGET, L1_BUDGET, L1_PENALTY, Data, new_state, new_work, padded_bounds, prepare
+from jccopt.solvers.native.state import Data, State, Work, begin, new_state, new_work, padded_bounds, prepare
 
 if TYPE_CHECKING:
     from jccopt.solvers.native.smoothing import Estimate
@@ -58,14 +60,19 @@ def _ascend_from(multipliers: Floats, data: Data, problem: SVMProblem) -> tuple[
     state.cost[:n_rows] = problem.cost
     state.multipliers[:n_rows] = multipliers
     state.bounds[:] = padded_bounds(data, problem.coef_bounds)
-    state.cost[BUDGET] = math.inf
-    state.scalars[L1_PENALTY] = problem.l1_penalty
-    state.scalars[L1_BUDGET] = problem.l1_budget
-    ascend(data, state, new_work(data, np.zeros(1, np.intp)), math.inf, MARGIN_TOLERANCE)
+    work = new_work(data, np.zeros(1, np.intp))
+    link(ascend, data, state, work)
+    _ascend_to_optimum(data, state, work, float(problem.l1_penalty), float(problem.l1_budget))
     features = slice(1, n_features + 1)
     coef = state.weights[features]
     is_rounding = np.abs(coef) * data.column_size[features] < 1e-12
     return np.where(is_rounding, 0.0, coef), state.multipliers[:n_rows]
+
+
+@entry_point
+def _ascend_to_optimum(data: Data, state: State, work: Work, l1_penalty: float, l1_budget: float) -> None:
+    begin(state, l1_penalty, l1_budget)
+    ascend(data, state, work, math.inf, MARGIN_TOLERANCE)
 
 
 def _solve_tall(problem: SVMProblem, estimate: "Estimate") -> SVMFit:
@@ -140,5 +147,5 @@ def _solve_restricted(
 
 def load() -> None:
     """Compile the kernel or read it from the cache, so that no time limit pays for it."""
-    if not getattr(ascend, "overloads", None):
+    if not getattr(_ascend_to_optimum, "overloads", None):
         NativeSVM().solve(SVMProblem(np.eye(2), np.array([1.0, -1.0]), np.ones(2)))

@@ -1,20 +1,22 @@
 """Depth-first branch and bound below one node; formulations/native.md explains the bounds."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from jccopt.core.checks import Ints
-from jccopt.runtime.compiled import entry_point, inlined, kernel, subroutine
-from jccopt.solvers.native.active_set import MARGIN_TOLERANCE
+from jccopt.runtime.compiled import entry_point, inlined, kernel
+from jccopt.runtime.linking import link, linked
+from jccopt.solvers.native.active_set import MARGIN_TOLERANCE, ascend
 from jccopt.solvers.native.branching import choose_positive, rank_positives
 from jccopt.solvers.native.cohesion import UNASSIGNED, cohesion_bound, forget_assignment
-from jccopt.solvers.native.decisions import enforce_limits, forget_children, join, take, take_back
-from jccopt.solvers.native.feature_branching import choose_group, keeps_limits
+from jccopt.solvers.native.decisions import forget_children, join, restrict, take_back
+from jccopt.solvers.native.feature_branching import DROP_TOLERANCE, choose_group, keeps_limits
 from jccopt.solvers.native.rule_branching import NO_POSITIVE, keeps_rules, rise_for_sizes, settle_rules
 from jccopt.solvers.native.slots import best_fitting, loss, position_of_least, solve, solve_child, value
-from jccopt.solvers.native.state import N_TIGHT, begin, copy_state, state_at
+from jccopt.solvers.native.state import N_TIGHT, begin, copy_state, new_state, state_at
 from jccopt.solvers.native.tree_state import (
     CEILING,
     INCUMBENT,
@@ -60,7 +62,20 @@ def explore(tree: Tree, decisions: Ints, bound: float, most_steps: float) -> int
         is_polished = False
 
 
-@subroutine
+def link_routines(tree: Tree) -> None:
+    """Those that `explore` calls on this tree's instance. The others need never be compiled."""
+    instance = tree.instance
+    link(ascend, instance.data, new_state(instance.data), tree.work)
+    routines: list[Callable[..., Any]] = []
+    if instance.limits.n_groups:
+        routines += [restrict, _enter_restriction, choose_group, keeps_limits]
+    if instance.rules.are_stated:
+        routines += [restrict, _enter_restriction, rise_for_sizes, keeps_rules, settle_rules]
+    for routine in routines:
+        link(routine, tree)
+
+
+@kernel
 def _reset(tree: Tree, decisions: Ints) -> None:
     """Set up the node's SVMs, which have the first slots, and forget what earlier searches learnt."""
     instance = tree.instance
@@ -80,9 +95,13 @@ def _reset(tree: Tree, decisions: Ints) -> None:
             tree.probes.is_probed[cluster, point] = False
             tree.probes.pseudocosts[cluster, point] = 1.0
             state.cost[point] = 0.0
-    enforce_limits(tree, tree.path.slots[0])
-    for decision in range(decisions.shape[0]):
-        take(tree, tree.path.slots[0], decisions[decision, 0], decisions[decision, 1], decisions[decision, 2])
+    slots = tree.path.slots[0]
+    for step in range(decisions.shape[0]):
+        action, cluster, subject = decisions[step, 0], decisions[step, 1], decisions[step, 2]
+        if action == JOIN:
+            join(tree, slots[cluster], cluster, subject)
+        else:
+            restrict(tree, slots, action, cluster, subject)
 
 
 @inlined
@@ -167,7 +186,7 @@ def _enter_best_child(tree: Tree, depth: int) -> float:
     return bound
 
 
-@subroutine
+@linked
 def _enter_restriction(tree: Tree, depth: int, action: int, cluster: int, subject: int) -> None:
     """Any decision but JOIN can bear on every cluster, so the child gets its own copy of each."""
     probes = tree.probes
@@ -181,10 +200,10 @@ def _enter_restriction(tree: Tree, depth: int, action: int, cluster: int, subjec
         for point in range(tree.labels.size):
             probes.with_positive[slot, point] = probes.with_positive[parent, point]
             probes.is_probed[slot, point] = probes.is_probed[parent, point]
-    take(tree, slots, action, cluster, subject)
+    restrict(tree, slots, action, cluster, subject)
     for other, slot in enumerate(slots):
         if tree.pool.scalars[slot, N_TIGHT] == 0.0:
-            solve(tree, slot, other, value(tree, slot) + room, tree.instance.limits.tuning[2])
+            solve(tree, slot, other, value(tree, slot) + room, DROP_TOLERANCE)
             for point in range(tree.labels.size):
                 probes.is_probed[slot, point] = False
 
@@ -237,7 +256,7 @@ def _complete(tree: Tree, slots: Ints, own_bound: float) -> bool:
     return least_objective < tree.scalars[INCUMBENT]
 
 
-@subroutine
+@kernel
 def _try_completion(tree: Tree, slots: Ints, cohesion: float) -> None:
     """Keep the completion with the node's classifiers, if that is feasible and better."""
     instance, pool = tree.instance, tree.pool
