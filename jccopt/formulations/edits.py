@@ -12,6 +12,7 @@ from pyomo.repn import generate_standard_repn
 
 from jccopt.core.checks import dense
 from jccopt.core.errors import InputError
+from jccopt.formulations.constraints import feature_binaries
 from jccopt.formulations.jcc import Declaration, objective_expression
 
 _UNDERSTOOD = [
@@ -54,6 +55,8 @@ def check_edits(model: pyo.ConcreteModel) -> None:
     declaration = declaration_of(model)
     _check_objective(model, declaration)
     _check_own_constraints(model, declaration)
+    _check_counts(model, declaration)
+    _check_binaries(model)
     _check_additions(model)
 
 
@@ -74,12 +77,30 @@ def _check_own_constraints(model: pyo.ConcreteModel, declaration: Declaration) -
         constraint = model.component(name)
         if constraint is None or sum(row.active for row in constraint.values()) < count:
             raise InputError(
-                f"The model's own constraint {name} was removed, and its big-M and objective rest on it. "
+                f"The model's own constraint {name} was removed, so a proof would be of another problem. "
                 "Change the JCCProblem and build the model again."
             )
     limits = zip(model.l1_budget.values(), declaration.problem.budgets, strict=False)
     if any((row.ub or 0) > budget for row, budget in limits):
         raise InputError("The big-M rests on l1_budget. To loosen it, change the JCCProblem and build the model again.")
+
+
+def _check_counts(model: pyo.ConcreteModel, declaration: Declaration) -> None:
+    """Solutions are held to the problem's own counts, so a row may only tighten one."""
+    for name, side in (("max_features", "ub"), ("max_total_features", "ub"), ("min_cluster_size", "lb")):
+        if name not in declaration.constraints:
+            continue
+        stated = getattr(declaration.problem, name)
+        for row in model.component(name).values():
+            count = getattr(row, side)
+            if count is None or (count > stated if side == "ub" else count < stated):
+                raise InputError(f"To loosen {name}, change the JCCProblem and build the model again.")
+
+
+def _check_binaries(model: pyo.ConcreteModel) -> None:
+    for binaries in (model.assign, *feature_binaries(model)):
+        if binaries is not None and not all(binary.fixed or binary.is_integer() for binary in binaries.values()):
+            raise InputError(f"model.{binaries.name} must stay binary; give a relaxation to a solver through Pyomo.")
 
 
 def _check_additions(model: pyo.ConcreteModel) -> None:
@@ -89,8 +110,6 @@ def _check_additions(model: pyo.ConcreteModel) -> None:
                 f"{component.name} is a {component.ctype.__name__}, which no solver here reads. "
                 f"Turn it into constraints first, as Pyomo's gdp.bigm does."
             )
-    if not all(variable.fixed or variable.is_integer() for variable in model.assign.values()):
-        raise InputError("model.assign must stay binary; give a relaxation to a solver through Pyomo.")
     for constraint in added_constraints(model):
         if constraint.body.polynomial_degree() not in (0, 1, 2):
             raise InputError(f"The constraint {constraint.name} is neither linear nor quadratic.")

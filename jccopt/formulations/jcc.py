@@ -15,6 +15,7 @@ from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
 from jccopt.core.problem import JCCProblem
 from jccopt.core.settings import FORMULATIONS
+from jccopt.formulations.constraints import add_constraints
 
 MOST_TERMS = 2_000_000  # Pyomo needs several seconds for these, and no general solver would end
 TERMS_PER_PAIR = 8  # a constraint on a pair takes as long to build as this many terms of a margin
@@ -41,7 +42,7 @@ def jcc_model(problem: JCCProblem, formulation: str = "strong", break_symmetry: 
     Parameters
     ----------
     problem : JCCProblem
-        What to declare.
+        What to declare, with all its constraints.
     formulation : {"strong", "printed"}, default "strong"
         The program as the paper prints it, or an equivalent one that solvers find easier.
     break_symmetry : bool, default False
@@ -74,6 +75,7 @@ def jcc_model(problem: JCCProblem, formulation: str = "strong", break_symmetry: 
     _add_assignment(model, problem, is_strong)
     if problem.cohesion:
         _add_pairs(model, is_strong)
+    add_constraints(model, problem, is_strong)
     order = _add_symmetry_breaking(model, problem) if break_symmetry else []
     model.objective = pyo.Objective(expr=objective_expression(model, problem, formulation))
     constraints = {constraint.name: len(constraint) for constraint in model.component_objects(pyo.Constraint)}
@@ -84,6 +86,7 @@ def jcc_model(problem: JCCProblem, formulation: str = "strong", break_symmetry: 
 def _check_size(problem: JCCProblem) -> None:
     n_rows, n_features = problem.rows.shape
     pairs = problem.n_positives**2 if problem.cohesion else 0
+    pairs += len(problem.together or ()) + len(problem.apart or ())
     terms = problem.n_clusters * (n_rows * (n_features + 2) + TERMS_PER_PAIR * pairs)
     if terms > MOST_TERMS:
         raise InputError(
@@ -138,6 +141,7 @@ def _big_m(problem: JCCProblem, is_strong: bool) -> Floats:
 
     Raising an intercept costs nothing until a negative x_j reaches its margin. There the loss of x_i is
     2 + β·(x_j − x_i), at most 2 + T·‖x_j − x_i‖∞. The printed M bounds that norm by 2·max|x|.
+    No constraint of a problem holds an intercept down, so the argument covers them all.
     """
     positives = checks.dense(problem.positives)
     negatives = checks.dense(problem.negatives)

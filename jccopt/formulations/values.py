@@ -1,35 +1,81 @@
 """The way between a solution and the variables of a JCC model."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
 
+from jccopt.core.checks import Floats, Mask
 from jccopt.core.problem import Solution
+from jccopt.formulations.constraints import feature_binaries
 
 TOLERANCE = 1e-6  # the feasibility tolerance that the solvers themselves default to
+
+
+class Selection(NamedTuple):
+    """The groups of features whose binaries are 1. A group may be selected and still have no weight."""
+
+    by_cluster: Mask  # a row for each cluster: its support
+    in_total: Mask
 
 
 def variables(model: pyo.ConcreteModel) -> list[Any]:
     return list(model.component_data_objects(pyo.Var))
 
 
+def _table(variable: pyo.Var) -> Floats:
+    return np.array([member.value or 0.0 for member in variable.values()], dtype=float)
+
+
 def read_solution(model: pyo.ConcreteModel) -> Solution:
-    def table(variable: pyo.Var) -> np.ndarray:
-        return np.array([member.value or 0.0 for member in variable.values()], dtype=float)
-
     n_clusters = len(model.clusters)
-    labels = table(model.assign).reshape(-1, n_clusters).argmax(axis=1)
-    return Solution(labels, table(model.coef).reshape(n_clusters, -1), table(model.intercept))
+    labels = _table(model.assign).reshape(-1, n_clusters).argmax(axis=1)
+    return Solution(labels, _table(model.coef).reshape(n_clusters, -1), _table(model.intercept))
 
 
-def write_solution(model: pyo.ConcreteModel, solution: Solution) -> bool:
+def read_selection(model: pyo.ConcreteModel) -> Selection | None:
+    """What the binaries of the limits on features say, rounded. None without a limit."""
+    cluster_uses, any_uses = feature_binaries(model)
+    n_clusters = len(model.clusters)
+    if cluster_uses is not None:
+        by_cluster = _table(cluster_uses).reshape(n_clusters, -1) > 0.5
+        in_total = by_cluster.sum(axis=0) > 0 if any_uses is None else _table(any_uses) > 0.5
+        return Selection(by_cluster, in_total)
+    if any_uses is not None:
+        in_total = _table(any_uses) > 0.5
+        return Selection(np.tile(in_total, (n_clusters, 1)), in_total)
+    return None
+
+
+def _least_selection(model: pyo.ConcreteModel, coef: Floats) -> Selection | None:
+    """The groups that have a weight, and those whose binaries a user holds at 1."""
+    limits = model.declaration.problem.constraints.features
+    if limits is None:
+        return None
+    cluster_uses, any_uses = feature_binaries(model)
+    used = limits.used(coef)
+    by_cluster = used | _held_at_one(cluster_uses, used.shape)
+    return Selection(by_cluster, by_cluster.any(axis=0) | _held_at_one(any_uses, (limits.n_groups,)))
+
+
+def _held_at_one(binaries: pyo.Var | None, shape: tuple[int, ...]) -> Mask:
+    if binaries is None:
+        return np.zeros(shape, bool)
+    lowest = [(binary.value if binary.fixed else binary.lb) or 0 for binary in binaries.values()]
+    return np.reshape(lowest, shape) > 0
+
+
+def write_solution(model: pyo.ConcreteModel, solution: Solution, selection: Selection | None = None) -> bool:
     """Give the model's own variables the solution's values. Returns whether all its constraints then hold.
 
-    Variables that the user added keep the values that they have.
+    Variables that the user added keep the values that they have. By default the selection is the least that
+    the weights need.
     """
-    for variable, value in _values(model, solution):
+    # The rows below hold within a tolerance, but zeros and signs must be exact.
+    if model.declaration.problem.violations(*solution):
+        return False
+    for variable, value in _values(model, solution, selection or _least_selection(model, solution.coef)):
         if not variable.fixed:
             variable.set_value(float(value), skip_validation=True)
         elif abs(variable.value - value) > TOLERANCE:
@@ -41,7 +87,7 @@ def write_solution(model: pyo.ConcreteModel, solution: Solution) -> bool:
     )
 
 
-def _values(model: pyo.ConcreteModel, solution: Solution) -> Iterator[tuple[Any, float]]:
+def _values(model: pyo.ConcreteModel, solution: Solution, selection: Selection | None) -> Iterator[tuple[Any, float]]:
     problem = model.declaration.problem
     labels, coef, intercept = solution
     assign = labels[:, None] == np.arange(problem.n_clusters)
@@ -58,6 +104,10 @@ def _values(model: pyo.ConcreteModel, solution: Solution) -> Iterator[tuple[Any,
         yield from zip(variable.values(), table.flat, strict=True)
     if problem.cohesion:
         yield from ((model.same_cluster[i, k], labels[i] == labels[k]) for i, k in model.pairs)
+    if selection is not None:
+        for binaries, chosen in zip(feature_binaries(model), selection, strict=True):
+            if binaries is not None:
+                yield from zip(binaries.values(), chosen.flat, strict=True)
 
 
 def _is_between(lower: float | None, value: float, upper: float | None) -> bool:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
+from jccopt.core.checks import Mask
 from jccopt.core.problem import Solution
 from jccopt.core.svm import onto_budget
-from jccopt.formulations.values import read_solution, variables, write_solution
+from jccopt.formulations.values import Selection, read_selection, read_solution, variables, write_solution
 from jccopt.runtime.monitor import Monitor
 from jccopt.solvers.clusters import ClusterFitter
 from jccopt.solvers.mip.job import Values
@@ -25,12 +26,12 @@ class Incumbent:
         self._fitter = ClusterFitter(self._problem)
         self._values = [variable.value for variable in variables(model)]
 
-    def offer(self, solution: Solution) -> bool:
+    def offer(self, solution: Solution, selection: Selection | None = None) -> bool:
         """Keep the solution if it is better. Returns whether it is no better, or else feasible."""
         objective = self._problem.objective(*solution)
         if objective >= self.objective:
             return True
-        if not write_solution(self._model, solution):
+        if not write_solution(self._model, solution, selection):
             return False
         self.solution, self.objective = solution, objective
         self._values = [variable.value for variable in variables(self._model)]
@@ -40,18 +41,24 @@ class Incumbent:
     def offer_values(self, by_name: dict[str, Any], values: Values) -> None:
         """Round a solver's point, and keep the best repair of it that satisfies the model."""
         load(by_name, values)
-        for candidate in self._repairs(read_solution(self._model)):
-            if self.offer(candidate):
+        # The solver's own selection is kept, since an added constraint may need a binary at 1 whose weight is 0.
+        selection = read_selection(self._model)
+        supports = None if selection is None else selection.by_cluster
+        for candidate in self._repairs(read_solution(self._model), supports):
+            if self.offer(candidate, selection):
                 break
 
-    def _repairs(self, rounded: Solution) -> Iterator[Solution]:
-        """Best first: new classifiers for the labels, new intercepts only, then the point as it is."""
+    def _repairs(self, rounded: Solution, supports: Mask | None) -> Iterator[Solution]:
+        """Best first: new classifiers on the same supports, new intercepts only, then the point as it is."""
         problem = self._problem
         labels = rounded.labels
-        yield self._fitter.fit(labels).solution
+        yield self._fitter.fit(labels, supports=supports).solution
         swept = np.where(np.abs(rounded.coef) * abs(problem.rows).max() < 1e-9, 0.0, rounded.coef)
-        coef = np.array([onto_budget(weights, budget) for weights, budget in zip(swept, problem.budgets, strict=True)])
+        if supports is not None:
+            swept = np.where(supports[:, problem.constraints.features.groups], swept, 0.0)
         svms = [problem.cluster_svm(cluster, labels == cluster) for cluster in range(problem.n_clusters)]
+        signed = [svm.within_bounds(weights) for svm, weights in zip(svms, swept, strict=True)]
+        coef = np.array([onto_budget(weights, budget) for weights, budget in zip(signed, problem.budgets, strict=True)])
         best = [svm.best_intercept(problem.rows @ weights) for svm, weights in zip(svms, coef, strict=True)]
         yield Solution(labels, coef, np.array(best))
         yield Solution(labels, coef, rounded.intercept)
