@@ -1,4 +1,4 @@
-"""A problem's constraints as rows of its JCC model; see formulations/jcc.md.
+"""A problem's constraints as rows of its JCC model, the same in both formulations; see formulations/jcc.md.
 
 That page's y and w are cluster_uses and any_uses. Every row treats all clusters alike, but for their budgets, and
 none mentions an intercept. So symmetry breaking and the big-M stay valid.
@@ -6,18 +6,17 @@ none mentions an intercept. So symmetry breaking and the big-M stay valid.
 
 from typing import Any
 
-import numpy as np
 import pyomo.environ as pyo
 
 from jccopt.core.feature_limits import FeatureLimits
 from jccopt.core.problem import JCCProblem
 
 
-def add_constraints(model: pyo.ConcreteModel, problem: JCCProblem, is_strong: bool) -> None:
+def add_constraints(model: pyo.ConcreteModel, problem: JCCProblem) -> None:
     """A constraint that is off, or that limits nothing, adds no component."""
     if limits := problem.constraints.features:
         _add_feature_counts(model, limits)
-        _add_supports(model, limits, problem.budgets.tolist(), is_strong)
+        _add_supports(model, limits, problem.budgets.tolist())
     _add_signs(model, problem)
     _add_membership(model, problem)
 
@@ -48,22 +47,16 @@ def _add_feature_counts(model: pyo.ConcreteModel, limits: FeatureLimits) -> None
         )
 
 
-def _add_supports(model: pyo.ConcreteModel, limits: FeatureLimits, budgets: list[float], is_strong: bool) -> None:
+def _add_supports(model: pyo.ConcreteModel, limits: FeatureLimits, budgets: list[float]) -> None:
     """A group whose binary is 0 gets no weight. One whose binary is 1 may take the whole budget."""
 
-    def allowance(c: int, g: int) -> Any:
-        return budgets[c] * (model.any_uses[g] if limits.per_cluster is None else model.cluster_uses[c, g])
+    # One row for a group's summed sizes is tighter, but neither HiGHS nor SCIP was quicker with it.
+    def size_if_used(m: pyo.ConcreteModel, c: int, d: int) -> Any:
+        g = int(limits.groups[d])
+        uses = m.any_uses[g] if limits.per_cluster is None else m.cluster_uses[c, g]
+        return m.coef_size[c, d] <= budgets[c] * uses
 
-    def of_group(m: pyo.ConcreteModel, c: int, g: int) -> Any:
-        return sum(m.coef_size[c, d] for d in np.flatnonzero(limits.groups == g).tolist()) <= allowance(c, g)
-
-    def of_feature(m: pyo.ConcreteModel, c: int, d: int) -> Any:
-        return m.coef_size[c, d] <= allowance(c, int(limits.groups[d]))
-
-    if is_strong:
-        model.size_if_used = pyo.Constraint(model.clusters, model.feature_groups, rule=of_group)
-    else:
-        model.size_if_used = pyo.Constraint(model.clusters, model.features, rule=of_feature)
+    model.size_if_used = pyo.Constraint(model.clusters, model.features, rule=size_if_used)
 
 
 def _add_signs(model: pyo.ConcreteModel, problem: JCCProblem) -> None:

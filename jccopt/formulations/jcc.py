@@ -75,7 +75,7 @@ def jcc_model(problem: JCCProblem, formulation: str = "strong", break_symmetry: 
     _add_assignment(model, problem, is_strong)
     if problem.cohesion:
         _add_pairs(model, is_strong)
-    add_constraints(model, problem, is_strong)
+    add_constraints(model, problem)
     order = _add_symmetry_breaking(model, problem) if break_symmetry else []
     model.objective = pyo.Objective(expr=objective_expression(model, problem, formulation))
     constraints = {constraint.name: len(constraint) for constraint in model.component_objects(pyo.Constraint)}
