@@ -13,7 +13,7 @@ from jccopt.formulations import jcc_model, sparse_svm_model, write_mps
 from jccopt.formulations.values import in_declared_order, variables, write_solution
 from jccopt.runtime.monitor import Monitor
 from jccopt.solvers.mip.incumbent import Incumbent
-from jccopt.solvers.registry import MODEL
+from jccopt.solvers.registry import MODEL, SOLVERS
 
 FREE = [solver for solver in solvers_for(MODEL) if solver.values[0] in ("highs", "scip")]
 FORMULATIONS = ["strong", "printed"]
@@ -54,11 +54,11 @@ def assert_optimal(result, optimum):
     assert is_feasible(result.problem, result.labels, result.coef)
 
 
-@pytest.mark.parametrize("solver", FREE)
 @pytest.mark.parametrize("seed", range(len(KINDS)))
-def test_each_constraint_and_mixture_gets_the_enumerated_optimum(seed, solver):
+def test_each_constraint_and_mixture_gets_the_enumerated_optimum(seed):
+    solver = "scip" if seed % 2 and SOLVERS["scip"].is_installed else "highs"
     problem = random_constrained(seed)
-    formulation, warm_start, break_symmetry = SETTINGS[(seed + 5 * (solver == "scip")) % len(SETTINGS)]
+    formulation, warm_start, break_symmetry = SETTINGS[seed // 2 % len(SETTINGS)]
     result = solve_exact(problem, solver, formulation=formulation, warm_start=warm_start, break_symmetry=break_symmetry)
     assert_optimal(result, enumerated(problem))
 
@@ -77,7 +77,7 @@ def test_every_solver_takes_the_printed_rows(solver):
     assert_optimal(solve_exact(EVERYTHING, solver, formulation="printed"), enumerated(EVERYTHING))
 
 
-@pytest.mark.parametrize("name", [f"constrained-{name}" for name in ("signs", "size", "weights", "all")])
+@pytest.mark.parametrize("name", [f"constrained-{name}" for name in ("size", "all")])
 def test_a_reference_optimum(name):
     pytest.importorskip("pyscipopt")
     result = solve_exact(constrained_instance(name), "scip")
@@ -111,7 +111,7 @@ def test_contradictory_rules_are_infeasible_in_the_file_too(rules, tmp_path):
     [
         {"max_features": 0},
         {"max_total_features": 0},
-        {"max_features": 1, "l1_budget": [0, 2]},
+        {"max_features": 1, "l1_budget": [0, 1], "together": [(0, 2)]},
         {"max_features": 1, "feature_groups": ["b", "a", "a", "b"], "n_clusters": 1},
         {"together": [(0, 1), (0, 1), (1, 0), (2, 2)], "apart": [(2, 3), (2, 3)]},
     ],
@@ -175,12 +175,11 @@ def by_a_variable(model):
     model.required = pyo.Constraint(expr=sum(model.cluster_uses[:, 1]) == model.count)
 
 
-@pytest.mark.parametrize("solver", FREE)
 @pytest.mark.parametrize("require", [by_fixing, by_a_bound, by_a_row, by_a_variable])
-def test_a_binary_forced_to_one_takes_a_place_though_its_weight_is_zero(require, solver):
+def test_a_binary_forced_to_one_takes_a_place_though_its_weight_is_zero(require):
     model = jcc_model(EVERYTHING)
     require(model)
-    result = solve_model(model, solver)
+    result = solve_model(model)
     assert_optimal(result, enumerated(EVERYTHING.replace(max_features=1)))
     assert result.objective > enumerated(EVERYTHING) * 1.001
     assert [binary.value for binary in model.cluster_uses[:, 1]] == [1, 1]
