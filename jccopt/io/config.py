@@ -9,10 +9,15 @@ from typing import Any
 from jccopt.core import checks
 from jccopt.core.errors import InputError
 from jccopt.core.files import ENCODING, reading
-from jccopt.core.problem import SETTINGS
+from jccopt.core.problem import OPTIONAL_SETTINGS, SETTINGS
 from jccopt.core.settings import ACCSettings, ExactSettings
 
-KEYS = {"problem": SETTINGS, "exact": ExactSettings.names(), "acc": ACCSettings.names(), "parallel": ("cluster",)}
+KEYS = {
+    "problem": (*SETTINGS, *OPTIONAL_SETTINGS),
+    "exact": ExactSettings.names(),
+    "acc": ACCSettings.names(),
+    "parallel": ("cluster",),
+}
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:

@@ -35,12 +35,14 @@ def is_result(content: dict[str, Any]) -> bool:
     return "status" in content and "coef" in content
 
 
-def check_format(content: dict[str, Any], known: int) -> None:
-    stated = content.get("format", known)
-    if stated == str(known):
+def check_format(content: dict[str, Any], newest: int) -> None:
+    """Every format from 1 to the `newest` is read."""
+    known = range(1, newest + 1)
+    stated = content.get("format", newest)
+    if stated in map(str, known):
         raise InputError(f"Its format is the text {stated!r}; write numbers without quotes.")
-    if stated != known:
-        raise InputError(f"Its format is {stated!r}, and this release reads format {known}; upgrade jccopt.")
+    if stated not in known:
+        raise InputError(f"Its format is {stated!r}, and this release reads up to format {newest}; upgrade jccopt.")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -9,13 +9,14 @@ import numpy as np
 from jccopt.core import checks
 from jccopt.core.errors import InputError, unknown
 from jccopt.core.files import reading
-from jccopt.core.problem import SETTINGS, JCCProblem
+from jccopt.core.problem import OPTIONAL_SETTINGS, PER_ROW, SETTINGS, JCCProblem
 from jccopt.datasets import bundled_instances
 from jccopt.io.files import check_format, is_result, read_json_object, write_text
 
-FORMAT = 1
+FORMAT = 2  # it added constraints, groups of features and weights per row
 REQUIRED = ("format", *SETTINGS, "positives", "negatives")
-OPTIONAL = ("feature_names", "description")
+TEXTS = ("feature_names", "description")
+OPTIONAL = (*OPTIONAL_SETTINGS, *TEXTS)
 
 
 def load_instance(source: str | Path) -> JCCProblem:
@@ -29,7 +30,7 @@ def load_instance(source: str | Path) -> JCCProblem:
     Returns
     -------
     JCCProblem
-        The rows and settings as they were saved, ready for `solve_exact` or `solve_acc`.
+        The rows, settings and constraints as they were saved, ready for `solve_exact` or `solve_acc`.
 
     Examples
     --------
@@ -58,10 +59,15 @@ def load_instance(source: str | Path) -> JCCProblem:
 
 
 def instance_json(problem: JCCProblem) -> str:
-    content: dict[str, Any] = {"format": FORMAT} | {
-        name: np.asarray(getattr(problem, name)).tolist() for name in SETTINGS
-    }
-    content |= {name: getattr(problem, name) for name in OPTIONAL if getattr(problem, name)}
+    """In format 1 where that can hold the problem, so that earlier releases read it."""
+    optional = problem.stated_constraints
+    if problem.feature_groups is not None:
+        optional["feature_groups"] = problem.feature_groups
+    has_row_weights = PER_ROW in problem.outline.settings.values()
+    content: dict[str, Any] = {"format": FORMAT if optional or has_row_weights else 1}
+    content |= {name: np.asarray(getattr(problem, name)).tolist() for name in SETTINGS}
+    content |= optional
+    content |= {name: getattr(problem, name) for name in TEXTS if getattr(problem, name)}
     content |= {name: checks.dense(getattr(problem, name)).tolist() for name in ("positives", "negatives")}
     return json.dumps(content, separators=(",", ":")) + "\n"
 

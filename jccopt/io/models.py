@@ -154,7 +154,7 @@ def load_model(path: str | Path) -> RiskPipeline:
             raise InputError("This is the result of a solve, not a model file; `jccopt fit` writes one.")
         if not {"model", "fitted"} & content.keys():
             raise InputError("This is not a model file; `jccopt fit` writes one.")
-        check_format(content, 1 if content.get("format") in (1, "1") else FORMAT)
+        check_format(content, FORMAT)
         try:
             model = _pipeline(validated(ModelFile, content))
         except InputError as error:

@@ -1,18 +1,20 @@
 """What a result file must hold."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from jccopt.core.errors import require
-from jccopt.core.problem import SETTINGS, TERMS, Outline, Solution, Terms
+from jccopt.core.problem import TERMS, Outline, Solution, Terms
 from jccopt.core.result import Progress, Result, Round, cluster_notes
 from jccopt.tables.columns import Column
 from jccopt.tables.encoding import TableEncoding
 from jccopt.tables.origin import TableOrigin
 from jccopt.tables.problems import StandardisedFeatures
 from jccopt.tables.stored import STRICT, Grid, Vector
+
+Count = Annotated[int, Field(ge=0, le=2**31)]
 
 
 class StoredPreprocessing(BaseModel):
@@ -28,6 +30,24 @@ class StoredPreprocessing(BaseModel):
         require(self.centre.size == self.scale.size == len(encoding.sources.features), "columns and scales")
         require((self.scale > 0).all(), "scales")
         return StandardisedFeatures(encoding, self.centre, self.scale, self.origin)
+
+
+class StoredSettings(BaseModel):
+    """Those of an outline, in its order, though another JSON tool may have sorted the keys or written 2 as 2.0."""
+
+    model_config = STRICT
+    n_clusters: PositiveInt
+    l1_budget: float | tuple[float, ...]
+    positive_weight: float | Literal["per row"]
+    negative_weight: float | Literal["per row"]
+    cohesion: float
+    max_features: Count | None = None
+    max_total_features: Count | None = None
+    increasing: tuple[Count, ...] | None = None
+    decreasing: tuple[Count, ...] | None = None
+    min_cluster_size: Count | None = None
+    together: Count | None = None  # of pairs
+    apart: Count | None = None
 
 
 class ResultFile(BaseModel):
@@ -53,7 +73,7 @@ class ResultFile(BaseModel):
     n_positives: PositiveInt
     n_negatives: PositiveInt
     n_features: PositiveInt
-    settings: dict[str, int | float | tuple[float, ...] | Literal["per row"]]
+    settings: StoredSettings
     routing_features: list[int] | None
     preprocessing: StoredPreprocessing | None
     warnings: list[str] = []  # of the command whose --json this is
@@ -81,26 +101,18 @@ class ResultFile(BaseModel):
     def _outline(self) -> Outline:
         names = self.feature_names
         require(names is None or len(names) == self.n_features, "features and their names")
-        settings = self._settings()
+        signed = (*(self.settings.increasing or ()), *(self.settings.decreasing or ()))
+        require(all(feature < self.n_features for feature in signed), "features and their signs")
         outline = Outline(
             n_positives=self.n_positives,
             n_negatives=self.n_negatives,
             n_features=self.n_features,
-            settings=settings,
+            settings=self.settings.model_dump(exclude_none=True),
             feature_names=None if names is None else tuple(names),
             preprocessing=None if self.preprocessing is None else self.preprocessing.restored(names),
         )
         outline.columns(self.routing_features)  # refuses a position that is no feature's
         return outline
-
-    def _settings(self) -> dict[str, Any]:
-        """As a problem has them, though another JSON tool may have sorted the keys or written 2 as 2.0."""
-        require(set(self.settings) == set(SETTINGS), "settings")
-        settings = {name: self.settings[name] for name in SETTINGS}
-        n_clusters = settings["n_clusters"]
-        if isinstance(n_clusters, float) and n_clusters.is_integer():
-            settings["n_clusters"] = int(n_clusters)
-        return settings
 
     def _solution(self) -> Solution | None:
         if self.labels is None or self.coef is None or self.intercept is None:
@@ -108,7 +120,7 @@ class ResultFile(BaseModel):
             require(all(part is None for part in parts), "solution's parts")
             return None
         n_clusters = self.intercept.size
-        require(self.coef.shape == (self.settings.get("n_clusters"), self.n_features), "weights and sizes")
+        require(self.coef.shape == (self.settings.n_clusters, self.n_features), "weights and sizes")
         require(len(self.coef) == n_clusters, "weights and intercepts")
         require(len(self.labels) == self.n_positives and max(self.labels) < n_clusters, "labels and clusters")
         require(set(self.terms or ()) == set(TERMS), "terms")

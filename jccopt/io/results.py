@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from jccopt import __version__
+from jccopt.core.constraints import CONSTRAINTS
 from jccopt.core.errors import InputError
 from jccopt.core.files import reading
 from jccopt.core.result import Result
 from jccopt.io.files import check_format, is_result, read_json_object, validated, write_text
 
-FORMAT = 1
+FORMAT = 2  # it added constraints to the settings
 
 
 def result_content(result: Result) -> dict[str, Any]:
     outline = result.outline
     routing = None if result.routing_features is None else outline.columns(result.routing_features).tolist()
+    is_constrained = any(name in outline.settings for name in CONSTRAINTS)
     return {
-        "format": FORMAT,
+        "format": FORMAT if is_constrained else 1,  # earlier releases read what they can
         "written_by": f"jccopt {__version__}",
         **result.to_dict(),
         "n_positives": outline.n_positives,
@@ -42,7 +44,8 @@ def _plain(preprocessing: Any) -> dict[str, Any]:
 def save_result(result: Result, path: str | Path) -> None:
     """Write a result as JSON, with the preprocessing of its table if it had one.
 
-    The file holds none of the problem's rows. It has each positive's cluster, so only its owner may read it.
+    The file holds none of the problem's rows, and only the number of its pairs. It has each positive's cluster,
+    so only its owner may read it.
 
     Parameters
     ----------

@@ -75,7 +75,7 @@ def test_bounds_and_solvers(jccopt):
         ({"negatives": [[1, 2, 3, 4], [1]]}, "ragged"),
         ({"positives": []}, "no positives"),
         ({"l1_budget": -1}, "l1_budget"),
-        ({"format": 2}, "format"),
+        ({"format": 3}, "format"),
         ({"cohesian": 0}, "'cohesion'"),
     ],
 )

@@ -54,7 +54,7 @@ def test_a_result_of_format_1_opens(heart):
 @pytest.mark.parametrize(
     "change",
     [
-        {"format": 2},
+        {"format": 3},
         {"coef": [[1.0], [1.0]]},
         {"coef": [[1.0], [1.0, 2.0]]},
         {"labels": [7]},
