@@ -94,7 +94,11 @@ class CategoryColumn:
 
     @property
     def features(self) -> list[str]:
-        return [f"{self.name} = {category}" for category in self.categories[self._n_implied :]]
+        return [self.feature_of(category) for category in self.categories[self._n_implied :]]
+
+    def feature_of(self, category: str) -> str:
+        """The name of a category's indicator, though the implied one is no feature."""
+        return f"{self.name} = {category}"
 
     def values(self, column: pd.Series) -> CategoryCodes:
         codes, spellings = spellings_of(column)

@@ -1,6 +1,6 @@
 """Which table column each feature comes from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -25,18 +25,27 @@ class FeatureSources:
         """For features that no preprocessing has made: each is its own column."""
         return cls(list(features), list(features), list(features))
 
+    @property
+    def groups(self) -> list[str] | None:
+        """The `feature_groups` under which a column counts once; None if each has one feature anyway."""
+        return self.columns if len(set(self.columns)) < len(self.columns) else None
+
+    def names(self, setting: str, wanted: Any) -> list[str]:
+        """What a setting gives, one or several, with each position replaced by the name of its column."""
+        if wanted is None:
+            return []
+        if isinstance(wanted, str | Mapping) or not np.iterable(wanted):
+            wanted = [wanted]
+        return [name if isinstance(name, str) else self._column_at(setting, name) for name in wanted]
+
+    def _column_at(self, setting: str, position: Any) -> str:
+        return self.table_columns[checks.integer(f"A position in {setting}", position, 0, len(self.table_columns) - 1)]
+
     def mask(self, setting: str, wanted: Any) -> NDArray[np.bool_]:
         """The features that a setting gives by name, or by the name or position of their column."""
         is_wanted = np.zeros(len(self.features), bool)
-        if wanted is None:
-            return is_wanted
         known = list(dict.fromkeys(self.columns + self.features))
-        if isinstance(wanted, str) or not np.iterable(wanted):
-            wanted = [wanted]
-        for name in wanted:
-            if not isinstance(name, str):
-                position = checks.integer(f"A position in {setting}", name, 0, len(self.table_columns) - 1)
-                name = self.table_columns[position]
+        for name in self.names(setting, wanted):
             [found] = find_columns([name], known, f"{setting} names the unknown or unused column")
             is_wanted |= (np.array(self.features) == found) | (np.array(self.columns) == found)
         return is_wanted
