@@ -72,7 +72,7 @@ class TableFlags(FileFlags):
 
 @dataclass(frozen=True)
 class ProblemFlags:
-    """The settings of a JCC problem and, where INPUT is a table, its outcome and how many rows to use."""
+    """The settings of a JCC problem and, where INPUT is a table, its outcome, weights and how many rows to use."""
 
     n_clusters: NClusters = None
     l1_budget: Annotated[
@@ -81,7 +81,31 @@ class ProblemFlags:
     positive_weight: Annotated[float | None, Option(help="Cost of a positive's hinge loss.")] = None
     negative_weight: Annotated[float | None, Option(help="Cost of a negative's hinge loss, in every cluster.")] = None
     cohesion: Annotated[float | None, Option(help="Cost of squared distances within a cluster.")] = None
+    max_features: Annotated[
+        int | None, Option(help="The most features in each classifier; of a table, the most columns.")
+    ] = None
+    max_total_features: Annotated[int | None, Option(help="The same for all classifiers together.")] = None
+    feature_groups: Annotated[
+        str | None, Option(metavar="A,A,B...", help="A group for each feature of an instance; the limits count groups.")
+    ] = None
+    increasing: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help='A feature, column or "column = level" that may only raise scores; repeatable.'),
+    ] = None
+    decreasing: Annotated[
+        list[str] | None, Option(metavar="NAME", help="One that may only lower scores; repeatable.")
+    ] = None
+    min_cluster_size: Annotated[int | None, Option(help="The fewest positives in every cluster.")] = None
+    together: Annotated[
+        list[str] | None, Option(metavar="I,J", help="Two positives, counted from 0, that share a cluster; repeatable.")
+    ] = None
+    apart: Annotated[
+        list[str] | None, Option(metavar="I,J", help="Two positives that do not share a cluster; repeatable.")
+    ] = None
     target: Annotated[str | None, _TARGET] = None
+    weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="Multiplies each row's hinge loss; 0 leaves the row out.")
+    ] = None
     sample: Annotated[
         int | None, Option(metavar="ROWS", help="Use a sample of the table, with its share of positives.")
     ] = None

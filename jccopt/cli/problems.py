@@ -1,15 +1,16 @@
 """From a command's INPUT and flags to a problem."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jccopt.cli.options import ProblemFlags, TableFlags
 from jccopt.cli.output import say
-from jccopt.cli.settings import given
+from jccopt.cli.problem_settings import problem_settings
 from jccopt.cli.tables import LabelledTable, read_labelled, say_notes
 from jccopt.core.errors import InputError
+from jccopt.core.text import counted
 
 if TYPE_CHECKING:
     from jccopt.core.problem import JCCProblem
@@ -24,21 +25,16 @@ def load_problem(
     """Flags override the configured settings, which override the instance's."""
     from jccopt.io.instances import load_instance
 
-    settings = {**configured, **_flagged_settings(flags)}
     if flags.target is not None and _is_table(source):
-        table = read_labelled(source, flags.target, table_flags)
-        return _table_problem(source, table, flags.sample, random_state or 0, settings)
+        table = read_labelled(source, flags.target, table_flags, weight=flags.weight)
+        # Without a header, a number is the name of a column, even of one that is no feature.
+        names = map(str, range(table.n_columns)) if table_flags.no_header else table.features
+        flagged = problem_settings(flags, {name: name for name in names})
+        return _table_problem(source, table, flags.sample, random_state or 0, {**configured, **flagged})
     _check_instance_flags(source, flags, table_flags)
-    return load_instance(source).replace(**settings)
-
-
-def _flagged_settings(flags: ProblemFlags) -> dict[str, Any]:
-    from jccopt.core.problem import SETTINGS
-
-    settings = {name: value for name, value in given(**asdict(flags)).items() if name in SETTINGS}
-    if flags.l1_budget and len(flags.l1_budget) == 1:
-        [settings["l1_budget"]] = flags.l1_budget  # one budget holds for every cluster
-    return settings
+    problem = load_instance(source)
+    positions = {name: position for position, name in enumerate(problem.outline.shown_names)}
+    return problem.replace(**{**configured, **problem_settings(flags, positions)})
 
 
 def _has_table_suffix(source: str) -> bool:
@@ -60,6 +56,8 @@ def _check_instance_flags(source: str, flags: ProblemFlags, table_flags: TableFl
         raise InputError(f"{source}: A table needs --target, the column of its outcome.")
     if flags.target is None and table_flags != TableFlags():
         raise InputError("--positive, --drop and the other flags of a table belong to one with --target.")
+    if flags.target is None and flags.weight is not None:
+        raise InputError("--weight belongs to a table with --target.")
     if flags.target is not None and Path(source).suffix and not _is_json(source):
         raise InputError(f"{source}: No such file.")
     if flags.sample is not None:
@@ -72,16 +70,17 @@ def _table_problem(
     path: str, table: LabelledTable, sample: int | None, random_state: int, settings: dict[str, Any]
 ) -> "JCCProblem":
     from jccopt.core.files import reading
-    from jccopt.tables.problems import StandardisedFeatures, table_problem
+    from jccopt.tables.problems import PreparedTable
+    from jccopt.tables.weights import weighted_classes
 
     labels = table.binary_labels()
+    classes = weighted_classes(labels.values, settings, table.weights)
     with reading(path):
-        patients = table.patients(labels.values)
-        rows, preprocessing = StandardisedFeatures.learn(
-            table.features, labels.values, patients, table.flags.keep or ()
-        )
-    preprocessing = replace(preprocessing, origin=table.origin(labels, preprocessing.encoding))
-    problem = table_problem(rows, labels.values, preprocessing, sample, random_state, settings)
+        prepared = PreparedTable.of(table.features, classes, table.patients(labels.values), table.flags.keep or ())
+    preprocessing = replace(prepared.preprocessing, origin=table.origin(labels, prepared.preprocessing.encoding))
+    problem = replace(prepared, preprocessing=preprocessing).problem(sample, random_state, settings)
+    if n_left_out := labels.values.size - prepared.table_rows.size:
+        say(f"Left out {counted(n_left_out, 'row')} of weight 0.")
     say_notes(preprocessing.encoding.report())
     say(f"Standardised the {problem.n_features:,} features; weights are per standard deviation.")
     return problem

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from jccopt.core.result import Result
 
 SHOWN_WEIGHTS = 6  # a judgement of what fits on a line
+SMALL_LIMIT = 10  # of features; whoever asks for so few wants to see them all
 
 
 def print_problem(source: str, outline: "Outline") -> None:
@@ -25,22 +26,30 @@ def print_clusters(result: "Result") -> None:
         return
     labels, coef, intercept = result.solution
     names = result.outline.shown_names
-    rows: list[list[object]] = [["cluster", "size", "intercept", "largest weights"]]
+    shows_all = _has_small_limit(result.outline)
+    n_shown = len(names) if shows_all else SHOWN_WEIGHTS
+    rows: list[list[object]] = [["cluster", "size", "intercept", "weights" if shows_all else "largest weights"]]
     for cluster, weights in enumerate(coef):
         size = (labels == cluster).sum()
-        rows.append([cluster, size, number(intercept[cluster], ".3g"), _largest_weights(weights, names)])
+        rows.append([cluster, size, number(intercept[cluster], ".3g"), _largest_weights(weights, names, n_shown)])
     print()
     print_table(rows, left=(3,))
 
 
-def _largest_weights(weights: "Floats", names: Sequence[str]) -> str:
+def _has_small_limit(outline: "Outline") -> bool:
+    from jccopt.core.constraints import FEATURE_LIMITS
+
+    return any(outline.settings[name] <= SMALL_LIMIT for name in FEATURE_LIMITS if name in outline.settings)
+
+
+def _largest_weights(weights: "Floats", names: Sequence[str], n_shown: int) -> str:
     [nonzero] = weights.nonzero()
     used = sorted(nonzero.tolist(), key=lambda feature: -abs(weights[feature]))
     if not used:
         return "none"
-    text = ", ".join(f"{names[feature]} {weights[feature]:+.3g}" for feature in used[:SHOWN_WEIGHTS])
-    if len(used) > SHOWN_WEIGHTS:
-        text += f" and {len(used) - SHOWN_WEIGHTS} more"
+    text = ", ".join(f"{names[feature]} {weights[feature]:+.3g}" for feature in used[:n_shown])
+    if len(used) > n_shown:
+        text += f" and {len(used) - n_shown} more"
     return text
 
 

@@ -80,6 +80,7 @@ class LabelledTable:
 
     @property
     def weights(self) -> "np.ndarray | None":
+        from jccopt.core.checks import row_weights
         from jccopt.tables.cells import as_numbers
 
         if "weight" not in self.by_role:
@@ -91,7 +92,7 @@ class LabelledTable:
         if not (weights >= 0).all():
             row = (weights >= 0).argmin() + 1
             raise InputError(f"The weight {column.name!r} is missing or negative in data row {row}.")
-        return weights
+        return row_weights(f"The weight {column.name!r}", weights, weights.size)  # refuses one that is too large
 
     def origin(self, labels: Labels, encoding: "TableEncoding") -> "TableOrigin":
         """What a saved file needs in order to read later tables in the same way."""
