@@ -2,11 +2,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from jccopt.cli import options
 from jccopt.cli.groups import AllFlags
-from jccopt.cli.output import print_json, print_table
+from jccopt.cli.output import INTERRUPTED, print_json, print_table
 from jccopt.cli.problems import load_problem
 from jccopt.cli.reporting import check_report, write_report
 from jccopt.cli.results import exit_for, print_problem
@@ -27,6 +27,9 @@ def compare(
     acc_solver: Annotated[
         str | None, Option(metavar="NAME", help="The solver of ACC's rounds.  [default: auto]")
     ] = None,
+    no_constraint_costs: Annotated[
+        bool, Option("--no-constraint-costs", help="Do not solve again without each constraint.")
+    ] = False,
     config: options.Config = None,
     report: options.Report = None,
     json: options.Json = False,
@@ -50,19 +53,22 @@ def compare(
         for source in sources
     ]
     check_report(report, *sources, config)
+    keywords = settings | {"constraint_costs": not no_constraint_costs}
     comparisons: list[tuple[str, Comparison]] = []
     try:
         with jccopt.on_cluster(cluster or configured["parallel"].get("cluster")):
-            for source, comparison in zip(sources, _compare_all(problems, settings), strict=True):
+            for source, comparison in zip(sources, _compare_all(problems, keywords), strict=True):
                 comparisons.append((source, comparison))
                 if not json:
                     _print_comparison(source, comparison)
-                exit_for(comparison.results.values())
+                if comparison.is_interrupted:
+                    raise Exit(INTERRUPTED)
     finally:  # after Ctrl-C or an error, too, print what was finished
         if json and comparisons:
             print_json([{"instance": source, **comparison.to_dict()} for source, comparison in comparisons])
     settings_used = {f"{method} settings": {"random_state": 0} | settings[method] for method in settings}
     write_report(dict(comparisons), report, all_flags | settings_used)
+    exit_for(comparison.best for _, comparison in comparisons)
 
 
 def _flags_for(method: str, solver: str | None, solver_flags: options.SolverFlags) -> dict[str, Any]:
@@ -90,4 +96,7 @@ def _print_comparison(source: str, comparison: "Comparison") -> None:
     print_problem(source, comparison.best.outline)
     print()
     print_table(comparison.table())
+    if costs := comparison.cost_table():
+        print()
+        print_table(costs, left=(0, 4))
     print("", *comparison.remarks(), comparison.conclusion, "", sep="\n", flush=True)

@@ -58,15 +58,18 @@ def chapter_of(result: "Reportable") -> Chapter:
 
 
 def _comparison(comparison: Comparison) -> Chapter:
+    figures: dict[str, Plot] = {}
+    if comparison.best.solution is not None:
+        figures["Each step of the best start, against the optimum."] = partial(plots.plot_acc_trace, comparison)
+        if "exact" in comparison.results:
+            figures["The optimum lies between the two lines."] = partial(plots.plot_exact_trace, comparison)
+    tables = {"Methods": comparison.table(), "What each constraint costs": comparison.cost_table()}
     return Chapter(
         kind="Exact against ACC",
         conclusion=comparison.conclusion,
         summary=f"{comparison.best.outline.summary}.",
-        figures={
-            "Each step of the best start, against the optimum.": partial(plots.plot_acc_trace, comparison),
-            "The optimum lies between the two lines.": partial(plots.plot_exact_trace, comparison),
-        },
-        tables={"Methods": comparison.table()},
+        figures=figures,
+        tables={title: table for title, table in tables.items() if table},
         remarks=comparison.remarks(),
     )
 

@@ -46,11 +46,11 @@ def exact_result(plot: str, given: object) -> Result:
     if isinstance(given, Comparison):
         if "exact" not in given.results:
             raise InputError("This comparison was interrupted before the exact search. Call plot_acc_trace.")
+        _check_solved(given)
         return given.results["exact"]
     if not isinstance(given, Result):
         raise _wrong_kind(plot, "what solve_exact, solve_model or compare returns", given)
-    if given.status == "infeasible":
-        raise InputError("The model is infeasible, so there is no objective to draw.")
+    _check_solved(given)
     if given.lower_bound is None:
         raise InputError("This result is from ACC, which proves no bound. Call plot_acc_trace.")
     return given
@@ -59,12 +59,22 @@ def exact_result(plot: str, given: object) -> Result:
 def acc_results(plot: str, given: object) -> dict[str, Result]:
     """By their names in a legend."""
     if isinstance(given, Comparison):
+        _check_solved(given)
         return {_label(method, result): result for method, result in given.results.items() if method != "exact"}
     if not isinstance(given, Result):
         raise _wrong_kind(plot, "what solve_acc or compare returns", given)
-    if given.lower_bound is not None or given.status == "infeasible":
+    _check_solved(given)
+    if given.lower_bound is not None:
         raise InputError("This result is from an exact search. Call plot_exact_trace.")
     return {"ACC": given}
+
+
+def _check_solved(given: Result | Comparison) -> None:
+    result = given.best if isinstance(given, Comparison) else given
+    if result.status == "infeasible":
+        raise InputError("The model is infeasible, so there is no objective to draw.")
+    if result.solution is None and result.lower_bound is None:
+        raise InputError("No solution was found, so there is no objective to draw.")
 
 
 def _label(method: str, result: Result) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
 from typing import Any
@@ -10,27 +10,44 @@ from typing import Any
 import numpy as np
 
 from jccopt.core.checks import Ints, checked_keywords
+from jccopt.core.constraints import CONSTRAINTS
 from jccopt.core.gap import FLOOR, is_closed
-from jccopt.core.problem import TERMS, JCCProblem
+from jccopt.core.problem import TERMS, JCCProblem, Outline
 from jccopt.core.result import Progress, Result
 from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.core.text import number
-from jccopt.optimize.acc.starts import solve_acc
+from jccopt.optimize.acc.starts import HONOURED, solve_acc
 from jccopt.optimize.arguments import check_problem
 from jccopt.optimize.exact import solve_exact
 from jccopt.runtime.monitor import ProgressCallback
 from jccopt.runtime.workers import Workers
 from jccopt.solvers import registry
+from jccopt.studies.constraint_costs import ConstraintCosts, price_constraints
 
 LARGEST_DISTANCE = 10  # a bound that allows more than this many times the optimum says nothing
 METHOD_NAMES = {"exact": "exact", "acc": "improved ACC", "acc-paper": "published ACC"}
+SEARCHES = {"acc": "improved", "acc-paper": "paper"}
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`results` holds "exact", "acc" (the improved search) and "acc-paper"; after Ctrl-C, those that ran."""
+    """`results` holds "exact", "acc" (the improved search) and "acc-paper"; after Ctrl-C, those that ran.
+
+    A search that cannot honour the problem's constraints is left out. `constraint_costs` is what those cost.
+    """
 
     results: dict[str, Result]
+    constraint_costs: ConstraintCosts | None = None
+
+    @property
+    def is_infeasible(self) -> bool:
+        return self.best.status == "infeasible"
+
+    @property
+    def is_interrupted(self) -> bool:
+        if self.constraint_costs is not None and self.constraint_costs.is_interrupted:
+            return True
+        return any(result.status == "interrupted" for result in self.results.values())
 
     @property
     def is_proved(self) -> bool:
@@ -41,13 +58,16 @@ class Comparison:
         """The exact result if it is proved, else the one with the lowest objective."""
         if self.is_proved:
             return self.results["exact"]
-        return min(self.results.values(), key=lambda result: np.inf if result.objective is None else result.objective)
+        # Where none has a solution, the one that proves there to be none says the most.
+        return min(self.results.values(), key=lambda result: (_objective(result), result.status != "infeasible"))
 
     @property
     def bracket(self) -> tuple[float, float]:
-        """The optimum lies between these."""
+        """The optimum lies between these. Without a solution the upper is infinite, and if none exists, both are."""
+        if self.is_infeasible:
+            return math.inf, math.inf
         bound = self.results["exact"].lower_bound if "exact" in self.results else None
-        return bound or 0.0, self.best.objective or 0.0
+        return bound or 0.0, _objective(self.best)
 
     def distance(self, method: str) -> tuple[float, float] | None:
         """How far the method is above the optimum, as a share of it: at least and at most."""
@@ -67,6 +87,10 @@ class Comparison:
 
     @property
     def conclusion(self) -> str:
+        if self.is_infeasible:
+            return " ".join(["The problem is infeasible.", *self.best.remarks])
+        if self.best.solution is None:
+            return "No solution was found, nor a proof that there is none."
         lower, upper = self.bracket
         if not self.is_proved:
             bracket = f"The optimum is only bracketed, from {lower:.6g} to {upper:.6g}."
@@ -94,14 +118,41 @@ class Comparison:
         ]
 
     def remarks(self) -> list[str]:
-        return [f"{METHOD_NAMES[method]}: {note}" for method, result in self.results.items() for note in result.notes]
+        remarks = [
+            f"{METHOD_NAMES[method]}: {note}"
+            for method, result in self.results.items()
+            if result.status != "infeasible"  # the conclusion has the cause
+            for note in result.notes
+        ]
+        for method, search in SEARCHES.items():
+            if refused := _refused(search, self.best.outline):
+                remarks.append(f"{METHOD_NAMES[method]}: Left out, since it cannot honour {', '.join(refused)}.")
+        return remarks + (self.constraint_costs.remarks() if self.constraint_costs else [])
+
+    def cost_table(self) -> list[list[str]]:
+        """What each constraint costs, under a header. It is empty where no cost is known."""
+        return self.constraint_costs.table() if self.constraint_costs and self.constraint_costs.costs else []
 
     def to_dict(self) -> dict[str, Any]:
         results = {
             method: result.to_dict() | {"distance": self.distance(method), "agreement": self.agreement(method)}
             for method, result in self.results.items()
         }
-        return {"conclusion": self.conclusion, "bracket": self.bracket, "results": results}
+        return {
+            "conclusion": self.conclusion,
+            "bracket": tuple(None if math.isinf(end) else end for end in self.bracket),
+            "results": results,
+            "constraint_costs": self.constraint_costs.to_list() if self.constraint_costs else [],
+            "remarks": self.remarks(),
+        }
+
+
+def _objective(result: Result) -> float:
+    return math.inf if result.objective is None else result.objective
+
+
+def _refused(search: str, outline: Outline) -> list[str]:
+    return [name for name in CONSTRAINTS if name in outline.settings and name not in HONOURED[search]]
 
 
 @checked_keywords()
@@ -126,12 +177,13 @@ def compare(
     routing_features: Sequence[int | str] | None = None,
     exact: Mapping[str, Any] | None = None,
     acc: Mapping[str, Any] | None = None,
+    constraint_costs: bool = True,
     progress: Callable[[str, Progress], object] | None = None,
 ) -> Comparison:
     """Solve a problem with both searches of ACC and exactly, and say how far ACC is from the optimum.
 
     The exact solver starts from the better of ACC's solutions, unless `warm_start` is False. A setting that is None
-    keeps its default.
+    keeps its default. The published search is left out where it cannot honour the problem's constraints.
 
     Parameters
     ----------
@@ -147,6 +199,9 @@ def compare(
         As in `solve_acc`.
     exact, acc : dict, optional
         Settings for one method alone. The keywords above override them.
+    constraint_costs : bool, default True
+        Whether to solve the problem again without each of its constraints, and without all: exactly if its optimum
+        was proved, else by ACC. Each gets 10 seconds, or as long as ACC took, and never more than `time_limit`.
     progress : callable, optional
         Called with the method's name and its progress as the solves go.
 
@@ -154,7 +209,7 @@ def compare(
     -------
     Comparison
         With the three `results`, a `conclusion` in words, a `table()`, the `bracket` that holds the optimum, and
-        each method's `distance` from it.
+        each method's `distance` from it. `cost_table()` has what each constraint costs, and on what basis.
 
     Examples
     --------
@@ -182,15 +237,25 @@ def compare(
         return None if progress is None else partial(progress, METHOD_NAMES[method])
 
     results = {}
-    for method, search in (("acc", "improved"), ("acc-paper", "paper")):
+    for method, search in SEARCHES.items():
+        if _refused(search, problem.outline):
+            continue
         acc_settings["search"] = search
         results[method] = solve_acc(problem, progress=progress_of(method), **acc_settings)
         if results[method].status == "interrupted":
             return Comparison(results)
-    if exact_settings.get("warm_start", True):
+    start = Comparison(results).best
+    from_acc = {}
+    if exact_settings.get("warm_start", True) and start.solution is not None:
         # The exact solver would spend its own time on the same starts.
-        exact_settings |= {"start": Comparison(results).best, "warm_start": False}
-    return Comparison({"exact": solve_exact(problem, progress=progress_of("exact"), **exact_settings), **results})
+        from_acc = {"start": start, "warm_start": False}
+    exact_result = solve_exact(problem, progress=progress_of("exact"), **exact_settings | from_acc)
+    comparison = Comparison({"exact": exact_result, **results})
+    best = comparison.best
+    if not (constraint_costs and problem.stated_constraints) or best.solution is None or comparison.is_interrupted:
+        return comparison
+    costs = price_constraints(problem, best, exact_settings, acc_settings, results["acc"].seconds, progress)
+    return replace(comparison, constraint_costs=costs)
 
 
 def _given(**settings: Any) -> dict[str, Any]:

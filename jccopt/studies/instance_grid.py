@@ -61,7 +61,7 @@ def _compare_one(_: None, kind: str, settings: dict[str, Any], time_limit: float
     if not isinstance(cohort, Cohort):
         raise InputError(f"{kind} gives a table, not an instance.")
     comparison = compare(cohort.problem(), time_limit=time_limit)
-    if any(result.status == "interrupted" for result in comparison.results.values()):
+    if comparison.is_interrupted:
         raise KeyboardInterrupt  # an unfinished comparison must not be saved
     seconds = {method: result.seconds for method, result in comparison.results.items()}
     excess = dict.fromkeys(comparison.results, 0.0)
