@@ -87,6 +87,8 @@ def _apply_result(path: Path, table: NewTable, threshold: float | None, allow_sh
     if threshold is not None:
         raise InputError("--threshold is a risk, and the result of a solve gives scores; `jccopt fit` gives risks.")
     result = load_result(path)
+    if result.coef is None:  # before the table is read, and blamed
+        raise InputError(f"{path}: This result has no solution to predict with: its status is {result.status}.")
     preprocessing: Any = result.outline.preprocessing
     wild = np.zeros(0)
     if preprocessing is None:
@@ -97,7 +99,7 @@ def _apply_result(path: Path, table: NewTable, threshold: float | None, allow_sh
         encoding = TableEncoding([NumberColumn(name, 0.0, 0, varies=True, marks_missing=False) for name in names])
         features, carried = table.read_as_in_training(encoding, None, names)
     else:
-        used = None if result.coef is None else result.coef.any(axis=0)
+        used = result.coef.any(axis=0)
         needed = preprocessing.columns_of(used)
         rows, carried = table.read_as_in_training(preprocessing.encoding, preprocessing.origin, needed)
         with reading(table.path):

@@ -73,7 +73,7 @@ def _check_solved(given: Result | Comparison) -> None:
     result = given.best if isinstance(given, Comparison) else given
     if result.status == "infeasible":
         raise InputError("The model is infeasible, so there is no objective to draw.")
-    if result.solution is None and result.lower_bound is None:
+    if result.solution is None:
         raise InputError("No solution was found, so there is no objective to draw.")
 
 

@@ -245,7 +245,7 @@ def compare(
         if results[method].status == "interrupted":
             return Comparison(results)
     start = Comparison(results).best
-    from_acc = {}
+    from_acc: dict[str, Any] = {}
     if exact_settings.get("warm_start", True) and start.solution is not None:
         # The exact solver would spend its own time on the same starts.
         from_acc = {"start": start, "warm_start": False}
