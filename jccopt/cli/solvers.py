@@ -28,6 +28,7 @@ def solvers(json: options.Json = False) -> None:
         rows.append([listing.name, listing.version or "absent", ", ".join(listing.programs), listing.remark])
     print_table(rows, left=range(4))
     print("\nAny other installed CVXPY solver that takes a quadratic objective also solves the convex programs.")
+    print("Exact solvers and ACC honour every constraint. The published search and convex solvers honour signs.")
 
 
 def _listing(solver: "Solver") -> _Listing:
@@ -36,7 +37,12 @@ def _listing(solver: "Solver") -> _Listing:
     from jccopt import __version__
     from jccopt.solvers import registry
 
-    program_names = {registry.JCC: "exact", registry.MODEL: "edited model", registry.CONVEX: "convex"}
+    program_names = {
+        registry.JCC: "exact",
+        registry.MODEL: "edited model",
+        registry.CONVEX: "convex",
+        registry.SUBSET: "best subset",
+    }
     programs = [name for program, name in program_names.items() if program in solver.programs]
     if not solver.is_installed:
         return _Listing(solver.name, False, None, programs, f"get it with `{solver.installation}`")

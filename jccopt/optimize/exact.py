@@ -115,7 +115,7 @@ def solve_exact(
 
 def _is_large(problem: JCCProblem) -> bool:
     if problem.n_clusters == 1:
-        return False  # it is one convex program
+        return False  # no positive is left to assign
     return problem.n_positives > LARGE_POSITIVES or math.prod(problem.rows.shape) > LARGE_CELLS
 
 

@@ -12,6 +12,7 @@ from jccopt.core.settings import ACCSettings, ExactSettings
 from jccopt.core.starts import StartingPoint
 from jccopt.optimize.acc.improved import is_large
 from jccopt.optimize.acc.starts import DEFAULT_STARTS, is_first, run_start, start_seeds
+from jccopt.optimize.best_subset import BestSubset, best_subset
 from jccopt.optimize.blocks.bound import BlockBound
 from jccopt.optimize.feasibility import fit_start, result_without_solution
 from jccopt.runtime.monitor import Monitor, ProgressCallback
@@ -29,6 +30,7 @@ from jccopt.solvers.svm import TOO_FEW_DIGITS, SVMSolver, refuse_native_options
 TREE_CELLS = search.MOST_CELLS  # a larger table has only the blocks
 DIVE_CELLS = 200_000  # on a larger table, a dive is slower than a start of ACC, and finds less
 STEPS_FOR_STARTS = 50_000  # the tree's steps that cost about as much as one start on a small table
+STEPS_FOR_SUPPORTS = 400_000  # under a limit on features a start costs more, and the passes find as much till then
 HEAD_START = 0.25  # seconds for the tree alone; before that, its estimate of the work left is far too high
 START_SPREAD = 2.0  # one start can take three times as long as the mean; n of them, 1 + this / n times
 MINOR_SHARE = 0.1  # of the time, for whichever of the tree and the blocks promises less
@@ -42,15 +44,14 @@ def solve_natively(
     fitter = ClusterFitter(problem)
     search.load(problem.constraints)
     monitor = Monitor(settings.seconds_allowed, progress)
-    remarks = []
+    remarks: list[str] = []
     with monitor.catching_interrupts(), single_threaded_blas(problem.rows):
         if unsolved := result_without_solution(problem, "native", monitor):
             return unsolved
         if problem.n_clusters == 1:
-            fitted = fitter.fit(np.zeros(problem.n_positives, np.intp))
-            solution = fitted.solution
-            nodes = 0
-            bound = fitted.fits[0].lower_bound + problem.cohesion_term(solution.labels)
+            fit, bound, nodes, remarks = _solve_one_cluster(problem, settings, start, monitor)
+            solution = Solution(np.zeros(problem.n_positives, np.intp), fit.coef[None], np.array([fit.intercept]))
+            bound += problem.cohesion_term(solution.labels)
         else:
             with ThreadPool(monitor, settings.threads) as pool, Workers(problem.rows, None) as workers:
                 run = _Run(fitter, settings, pool, workers)
@@ -66,11 +67,26 @@ def solve_natively(
         bound = checked_bound("native", bound, objective)
         monitor.record(objective, bound)
         status = exact_status(objective, bound, settings.gap, monitor.stop_reason)
-    if status == "iteration_limit":  # the search ran to its end
+    if status == "iteration_limit" and not remarks:  # the search ran to its end
         remarks.append(TOO_FEW_DIGITS)
     return Result(
         problem, solution, status, "native", monitor.seconds, monitor.trace, bound, nodes=nodes, remarks=remarks
     )
+
+
+def _solve_one_cluster(
+    problem: JCCProblem, settings: ExactSettings, start: StartingPoint | None, monitor: Monitor
+) -> BestSubset:
+    """Its cohesion is a constant, which is left out here."""
+    svm = problem.cluster_svm(0, 1.0)
+    limits = problem.constraints.features
+    if limits is None:
+        fit = SVMSolver().solve(svm)
+        return BestSubset(fit, fit.lower_bound, 0, [])
+    coef = None if start is None or start.coef is None else start.coef[0]
+    constant = problem.cohesion_term(np.zeros(problem.n_positives, np.intp))
+    with ThreadPool(monitor.raised_by(constant), settings.threads) as pool:
+        return best_subset(svm, limits, settings.gap, pool, coef)
 
 
 class _Run:
@@ -167,7 +183,7 @@ class _Run:
             return False
         n_done = DEFAULT_STARTS - len(self._unused_seeds)
         if n_done == 0:
-            return True
+            return not self._is_tree_ahead_of_start()
         seconds_needed = len(self._unused_seeds) * self._quickest_start
         remaining = self._monitor.remaining
         if seconds_needed > (1 + START_SPREAD / n_done) * remaining:
@@ -175,6 +191,12 @@ class _Run:
         if self._tree is None or seconds_needed > MINOR_SHARE * remaining:
             return True
         return self._tree.search.steps >= STEPS_FOR_STARTS * 4**n_done
+
+    def _is_tree_ahead_of_start(self) -> bool:
+        if self._tree is None or self._cells > DIVE_CELLS or not self._problem.constraints.features:
+            return False
+        has_time = self._monitor.seconds < MINOR_SHARE * self._monitor.remaining
+        return has_time and self._tree.search.steps < STEPS_FOR_SUPPORTS
 
     def _run_starts(self) -> None:
         # On a smaller table ACC's time goes to Python, which threads cannot share.

@@ -43,6 +43,10 @@ class Monitor:
         """A monitor that also stops when this one does, for work whose objectives must stay out of the trace."""
         return _Silent(self, time_limit)
 
+    def raised_by(self, constant: float) -> "Monitor":
+        """A monitor for work whose objective lacks a constant of this one's."""
+        return _Raised(self, constant)
+
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:
         """Inside, a first Ctrl-C asks the solve to stop and a second raises KeyboardInterrupt."""
@@ -104,6 +108,15 @@ class _Silent(Monitor):
     @property
     def stop_reason(self) -> str | None:
         return self._parent.stop_reason or super().stop_reason
+
+
+class _Raised(_Silent):
+    def __init__(self, parent: Monitor, constant: float) -> None:
+        super().__init__(parent, math.inf)
+        self._constant = constant
+
+    def record(self, objective: float | None = None, lower_bound: float | None = None) -> None:
+        self._parent.record(*(None if value is None else value + self._constant for value in (objective, lower_bound)))
 
 
 def interruptibly(work: Callable[[], Answer]) -> Answer:

@@ -9,13 +9,14 @@ JCC = "exact JCC"
 MODEL = "an edited JCC model"
 NONLINEAR_MODEL = "a JCC model with quadratic or SOS constraints"
 CONVEX = "a convex program (sparse SVM, ACC, HSIC Lasso)"
+SUBSET = "a sparse SVM with max_features"
 
 
 @dataclass(frozen=True)
 class Solver:
     name: str
     module: str
-    programs: tuple[str, ...]
+    programs: tuple[str, ...]  # each with all of its constraints; one that it would ignore makes another program
     remark: str
     is_free: bool = True
 
@@ -32,7 +33,7 @@ class Solver:
 SOLVERS = {
     solver.name: solver
     for solver in (
-        Solver("native", "numba", (JCC, CONVEX), "this package's own, and the fastest"),
+        Solver("native", "numba", (JCC, CONVEX, SUBSET), "this package's own, and the fastest"),
         Solver("highs", "highspy", (JCC, MODEL, CONVEX), "MIPs by outer approximation"),
         Solver("scip", "pyscipopt", (JCC, MODEL, NONLINEAR_MODEL), "open source"),
         Solver(
@@ -66,7 +67,7 @@ def resolve(name: str, program: str) -> str:
         return _other_solver(name, program, able)
     solver = SOLVERS[name]
     if solver not in able:
-        raise InputError(f"{name} cannot solve {program}. Choose from: {', '.join(other.name for other in able)}.")
+        raise _unable(name, program, able)
     if not solver.is_installed:
         installed = ", ".join(other.name for other in able if other.is_installed) or "none"
         raise InputError(
@@ -75,10 +76,16 @@ def resolve(name: str, program: str) -> str:
     return name
 
 
+def _unable(name: str, program: str, able: list[Solver]) -> InputError:
+    return InputError(f"{name} cannot solve {program}. Choose from: {', '.join(other.name for other in able)}.")
+
+
 def _other_solver(name: str, program: str, able: list[Solver]) -> str:
     names = ["auto", *(solver.name for solver in able)]
     if program == CONVEX:
         names += [other for other in _cvxpy_solvers() if other not in SOLVERS]
+    if program == SUBSET and name in _cvxpy_solvers():
+        raise _unable(name, program, able)
     if name not in names:
         raise unknown("solver", name, names)
     return name

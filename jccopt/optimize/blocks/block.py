@@ -13,7 +13,7 @@ from jccopt.runtime.monitor import Monitor
 from jccopt.runtime.pool import InlinePool, ThreadPool
 from jccopt.runtime.workers import Workers, is_on_cluster
 from jccopt.solvers.native.instance import new_instance
-from jccopt.solvers.native.search import Incumbent, Search
+from jccopt.solvers.native.search import Incumbent, Search, load
 
 BLOCK_GAP = 1e-4  # the bound is lower by this share
 JOBS_PER_THREAD = 4  # with fewer, threads would wait long for the slowest job
@@ -53,6 +53,7 @@ def solve_blocks(table: Matrix, blocks: Sequence[Block], pool: ThreadPool, worke
 
 
 def _solve_on_worker(table: Matrix, blocks: Sequence[Block], monitor: Monitor) -> list[SolvedBlock]:
+    load(blocks[0].constraints)
     pool = InlinePool(monitor)
     return [_solve_block(table, block, pool) for block in blocks if not pool.is_stopped]
 

@@ -12,6 +12,7 @@ from jccopt.core.feature_limits import FeatureLimits
 from jccopt.core.gap import SMALLEST
 from jccopt.core.membership import Membership
 from jccopt.core.problem import Solution
+from jccopt.core.svm import SVMFit
 from jccopt.runtime.monitor import Monitor
 from jccopt.runtime.pool import InlinePool
 from jccopt.solvers.native.instance import Instance, new_instance
@@ -23,6 +24,7 @@ from jccopt.solvers.native.tree_state import Tree, new_tree
 # each other's finds. So the answer does not depend on the machine or on the number of threads.
 TASK_CELLS = 1e8  # steps times the cells that each touches: about a hundredth of a second
 STEP_OVERHEAD = 2000  # the part of a step's time that does not grow with the table, in cells
+STEPS_PER_ROW = 5.0  # of a best subset's task at the least, since its first solve alone can move every multiplier
 BATCH = 32
 MOST_CELLS = 20_000_000  # of an instance, which is held twice, and dense
 TREE_BYTES = 1e8  # for one thread's states; a deeper path goes on in a task of its own
@@ -61,11 +63,13 @@ class Search:
         self.nodes = 0
         self.steps = 0.0
         self.open_tasks: list[Task] = []
-        self.root_multipliers: Floats | None = None
+        self._root_multipliers: Floats | None = None
         self._instance = instance
         self.pool = pool
         self._kept_share = 1.0 - 0.99 * max(gap, SMALLEST)  # the last hundredth is for rescoring
-        self._task_steps = max(100.0, TASK_CELLS / (STEP_OVERHEAD + instance.data.by_row.size))
+        n_rows = instance.data.by_row.shape[0]
+        least_steps = 100.0 if instance.n_positives else STEPS_PER_ROW * n_rows
+        self._task_steps = max(least_steps, TASK_CELLS / (STEP_OVERHEAD + instance.data.by_row.size))
         self._idle_trees: list[Tree] = []
         self._ceiling = math.inf
         self._least_closed = math.inf
@@ -82,10 +86,16 @@ class Search:
         if found is not None and found.objective < self.objective:
             self.incumbent = found
 
+    def start_from(self, unlimited: SVMFit) -> None:
+        """For a best subset, whose root is the SVM on all features."""
+        self.lower_bound = unlimited.lower_bound
+        self._root_multipliers = np.zeros((1, self._instance.cost.size))
+        self._root_multipliers[0, : unlimited.multipliers.size] = unlimited.multipliers
+
     def begin_pass(self, ceiling: float) -> None:
         self._ceiling = ceiling
         self._least_closed = math.inf
-        self.open_tasks = [Task(np.zeros((0, 3), np.intp), 0.0, self.root_multipliers)]
+        self.open_tasks = [Task(np.zeros((0, 3), np.intp), 0.0, self._root_multipliers)]
 
     def run_batch(self, pool: InlinePool) -> None:
         """Work on the deepest open tasks of the pass."""
@@ -155,11 +165,11 @@ def _incumbent_of(tree: Tree, objective: float) -> Incumbent:
 
 def load(constraints: Constraints) -> None:
     """Compile the kernels for such constraints or read them from the cache, so that no time limit pays for it."""
-    _load(constraints.features is not None, constraints.membership is not None)
+    load_kernels(constraints.features is not None, constraints.membership is not None)
 
 
 @cache
-def _load(has_limits: bool, has_rules: bool) -> None:
+def load_kernels(has_limits: bool, has_rules: bool) -> None:
     no_pairs = np.zeros((0, 2), np.intp)
     limits = FeatureLimits(np.arange(2), 1, None) if has_limits else None
     rules = Membership(1, 2, 0, no_pairs, no_pairs) if has_rules else None
