@@ -15,6 +15,7 @@ from jccopt.optimize.blocks.shares import Shares
 from jccopt.runtime.pool import ThreadPool
 from jccopt.runtime.workers import Workers
 from jccopt.solvers.native.search import MOST_CELLS
+from jccopt.solvers.svm import SVMSolver
 
 # Chosen by the bound after three seconds on five clinical tables; other values that were tried lost a point or two.
 GROWTH = 1.15  # of the blocks in one merge
@@ -32,7 +33,8 @@ class Stage(NamedTuple):
 class BlockBound:
     """A lower bound on the problem's optimum that each call of `advance` may raise.
 
-    `solution` only guides how the positives are dealt, and the bound holds whatever it is.
+    `solution` is feasible. It only guides how the positives are dealt, and the bound holds whatever it is.
+    The blocks leave out the links and the least size, which can only lower the bound.
     """
 
     def __init__(
@@ -49,13 +51,19 @@ class BlockBound:
         self._negatives = problem.n_positives + negatives
         self._shares = Shares(problem.rows, self._positives, self._negatives, generator)
 
+        self._guide = solution
+        self._constraints = replace(problem.constraints, membership=None, features=None)
+        self._bound_for_limits = _bound_for_limits(problem, solution)
+
         # Dealt in this order, every block gets its part of each cluster's easy and hard positives.
         scores = problem.rows[self._positives] @ solution.coef.T + solution.intercept
         self._dealing_order = np.lexsort((scores.max(axis=1), scores.argmax(axis=1)))
-        self._n_blocks = max(1, self._positives.size // (problem.n_clusters + 2))
-        self._block_of = self._dealing_order.argsort() % self._n_blocks
-        self._classifiers = [(solution.coef, solution.intercept)] * self._n_blocks
+        self._deal_small_blocks()
 
+    def _deal_small_blocks(self) -> None:
+        self._n_blocks = max(1, self._positives.size // (self._problem.n_clusters + 2))
+        self._block_of = self._dealing_order.argsort() % self._n_blocks
+        self._classifiers = [(self._guide.coef, self._guide.intercept)] * self._n_blocks
         self._stages: list[Stage] = []
         self._round_seconds: list[float] = []  # of this stage
         self.is_finished = False
@@ -79,6 +87,15 @@ class BlockBound:
         self._shares.ascend(np.concatenate([block.losses for block in solved])[places])
         self._round_seconds.append(self._pool.monitor.seconds - started)
         self.is_finished = self._n_blocks == 1
+        if self.lower_bound >= self._bound_for_limits:
+            self._take_up_limits()
+
+    def _take_up_limits(self) -> None:
+        """Under limits on features a block takes far longer, so they start small again."""
+        self._constraints = replace(self._problem.constraints, membership=None)
+        self._bound_for_limits = math.inf
+        self._deal_small_blocks()
+        self._shares.lengthen_steps()
 
     def _blocks(self) -> tuple[list[Block], Ints]:
         """The blocks, and for each share its place among their negatives, taken one block after another."""
@@ -98,9 +115,7 @@ class BlockBound:
             negative_cost = self._negative_costs[negatives] * shares[own_pairs]
             members = np.append(self._positives[positives], self._negatives[negatives])
             cost = self._n_blocks * np.append(positive_cost, negative_cost)
-            blocks.append(
-                Block(members, positives.size, cost, replace(self._problem.constraints, membership=None), *classifiers)
-            )
+            blocks.append(Block(members, positives.size, cost, self._constraints, *classifiers))
         return blocks, places.reshape(neighbours.shape)
 
     def _by_block(self, block_numbers: Ints) -> list[Ints]:
@@ -145,6 +160,20 @@ class BlockBound:
         takers = np.lexsort((self._generator.random(n_blocks), np.bincount(self._block_of)[:n_blocks]))
         self._block_of[moved] = takers[np.arange(moved.size) % n_blocks]
         self._shares.lengthen_steps()
+
+
+def _bound_for_limits(problem: JCCProblem, solution: Solution) -> float:
+    """The bound from which the limits on features have more to add to it than larger blocks have.
+
+    Without the limits, blocks can at best reach the objective that the solution's clusters have on all features.
+    """
+    if problem.constraints.features is None:
+        return math.inf
+    solver = SVMSolver()
+    svms = (problem.cluster_svm(cluster, solution.labels == cluster) for cluster in range(problem.n_clusters))
+    unlimited = sum(solver.solve(svm).objective for svm in svms) + problem.cohesion_term(solution.labels)
+    cost_of_limits = problem.objective(*solution) - unlimited
+    return unlimited - cost_of_limits
 
 
 def _distinct(rows: Matrix, costs: Floats, generator: Generator) -> tuple[Ints, np.ndarray]:
