@@ -1,12 +1,11 @@
 """Tiny constrained problems, and answers to them that owe nothing to the package."""
 
-import json
 import math
 from functools import cache
 from itertools import combinations, product
 
 import numpy as np
-from reference import OPTIMA, ROOT, svm_optimum
+from reference import OPTIMA, svm_optimum
 
 from jccopt import JCCProblem
 
@@ -23,11 +22,6 @@ ALONE = (
     "feature_groups",
 )
 KINDS = (*ALONE, "both limits", "mixture", "mixture", "mixture", "mixture", "crowded")  # seed % 15 chooses
-
-
-def constrained_instance(name):
-    stored = json.loads((ROOT / "instances" / f"{name}.json").read_text())
-    return JCCProblem(**{key: value for key, value in stored.items() if key != "format"})
 
 
 @cache

@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 import pyomo.environ as pyo
 import pytest
-from constrained import KINDS, constrained_instance, enumerated, is_feasible, random_constrained
+from constrained import KINDS, enumerated, is_feasible, random_constrained
 from reference import OPTIMA, enumerated_optimum, instance, near, solvers_for, svm_optimum
 
 from jccopt import InputError, solve_exact, solve_model
@@ -80,7 +80,7 @@ def test_every_solver_takes_the_printed_rows(solver):
 @pytest.mark.parametrize("name", [f"constrained-{name}" for name in ("size", "all")])
 def test_a_reference_optimum(name):
     pytest.importorskip("pyscipopt")
-    result = solve_exact(constrained_instance(name), "scip")
+    result = solve_exact(instance(name), "scip")
     assert (result.status, result.objective) == ("optimal", near(OPTIMA[name]))
     assert is_feasible(result.problem, result.labels, result.coef)
 
