@@ -49,17 +49,17 @@ def _scip(path, limit):
     return PeerRun(model.getSolvingTime(), model.getObjVal() if model.getStatus() in ("optimal", "gaplimit") else None)
 
 
-def peer(name, problem, limit=60):
-    """The printed MIP on a solver's own interface, with its default settings. Only the solve is timed."""
+def peer(name, problem, limit=60, formulation="printed"):
+    """The declared MIP on a solver's own interface, with its default settings. Only the solve is timed."""
     module, solve = {"cplex": ("cplex", _cplex), "scip": ("pyscipopt", _scip)}[name]
     if find_spec(module) is None:
         raise SystemExit(f"This suite needs `pip install {module}`.")
     with tempfile.TemporaryDirectory() as folder:
-        write_mps(jcc_model(problem, "printed"), Path(folder, "printed.mps"))
-        return solve(Path(folder, "printed.mps"), limit)
+        write_mps(jcc_model(problem, formulation), Path(folder, "model.mps"))
+        return solve(Path(folder, "model.mps"), limit)
 
 
-def _native(name, problem, *optima):
+def native(name, problem, *optima):
     result, seconds = timed(solve_exact, problem, gap=GAP)
     if result.status != "optimal":
         print(f"{name}: {result.status}, with a gap of {result.gap:.2%}")
@@ -68,7 +68,7 @@ def _native(name, problem, *optima):
     return result, seconds
 
 
-def _summary(name, ratios):
+def summary(name, ratios):
     print(f"\nAgainst {name}: geometric mean {geometric_mean(ratios):,.0f}x, least {min(ratios):,.0f}x.")
 
 
@@ -77,7 +77,7 @@ def small(_):
     ratios = []
     for name, problem in library("small-").items():
         cplex, scip = peer("cplex", problem), peer("scip", problem)
-        _, seconds = _native(name, problem, OPTIMA[name], cplex.objective, scip.objective)
+        _, seconds = native(name, problem, OPTIMA[name], cplex.objective, scip.objective)
         ratios.append((cplex.seconds / seconds, scip.seconds / seconds))
         row(
             f"`{name}`",
@@ -88,7 +88,7 @@ def small(_):
             ratios[-1][1],
         )
     for name, column in zip(("CPLEX", "SCIP"), zip(*ratios, strict=True), strict=True):
-        _summary(name, column)
+        summary(name, column)
 
 
 def fresh(arguments):
@@ -99,12 +99,12 @@ def fresh(arguments):
         problem = fresh_instance(seed)
         cplex = peer("cplex", problem)
         if cplex.objective is not None and cplex.seconds >= 0.5:
-            _, seconds = _native(seed, problem, cplex.objective)
+            _, seconds = native(seed, problem, cplex.objective)
             ratios.append(cplex.seconds / seconds)
             row(seed, problem.n_positives, problem.n_clusters, problem.cohesion, seconds, cplex.seconds, ratios[-1])
         if len(ratios) == FRESH_INSTANCES:
             break
-    _summary("CPLEX", ratios)
+    summary("CPLEX", ratios)
 
 
 def hard(_):
@@ -113,7 +113,7 @@ def hard(_):
     check_agreement("CPLEX", OPTIMA["hard-overlap-40x60-l2"], cplex.objective, 2 * GAP)
     header("Instance", "Optimum", "native, s", "Nodes", "Bound after a tenth of that time")
     for name, problem in problems.items():
-        result, seconds = _native(name, problem, OPTIMA[name])
+        result, seconds = native(name, problem, OPTIMA[name])
         early = solve_exact(problem, time_limit=seconds / 10).lower_bound
         row(f"`{name}`", f"{result.objective:.4f}", seconds, f"{result.nodes:,}", f"{early / result.objective:.0%}")
     print(f"\nCPLEX needs {cplex.seconds:.1f} s for `hard-overlap-40x60-l2`.")

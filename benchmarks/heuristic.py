@@ -15,9 +15,14 @@ INSTANCES = 200
 
 
 def quality(arguments):
-    runs, skipped = {"improved": [], "paper": []}, 0
-    for seed in count(arguments.seed):
-        problem = fresh_instance(seed)
+    print_quality(fresh_instance, arguments.seed, ["improved", "paper"])
+
+
+def print_quality(draw, first_seed, searches):
+    runs = {search: [] for search in searches}
+    skipped = 0
+    for seed in count(first_seed):
+        problem = draw(seed)
         exact = solve_exact(problem, time_limit=10)
         if exact.status != "optimal":
             skipped += 1
@@ -25,7 +30,7 @@ def quality(arguments):
         for search, outcomes in runs.items():
             result = solve_acc(problem, search=search, random_state=seed)
             outcomes.append((result.objective / exact.objective - 1, result.seconds))
-        if len(runs["paper"]) == INSTANCES:
+        if len(runs["improved"]) == INSTANCES:
             break
     header("Search", "At the optimum", "Within 2%", "Worst", "Median time, s")
     for search, outcomes in runs.items():

@@ -63,7 +63,7 @@ def best_subset(
     search.start_from(unlimited)
     search.offer(Incumbent(best.objective, Solution(np.zeros(0, np.intp), best.coef[None], np.array([best.intercept]))))
     passes = RisingPasses(search)
-    passes.dive()
+    passes.dive(pool)
     while not (passes.is_finished or monitor.stop_reason):
         monitor.record(search.objective, search.lower_bound)
         passes.advance()

@@ -16,7 +16,7 @@ from jccopt.optimize.best_subset import BestSubset, best_subset
 from jccopt.optimize.blocks.bound import BlockBound
 from jccopt.optimize.feasibility import fit_start, result_without_solution
 from jccopt.runtime.monitor import Monitor, ProgressCallback
-from jccopt.runtime.pool import ThreadPool
+from jccopt.runtime.pool import InlinePool, ThreadPool
 from jccopt.runtime.threads import single_threaded_blas
 from jccopt.runtime.workers import Workers
 from jccopt.solvers.assignment import nearest_labels
@@ -151,7 +151,7 @@ class _Run:
 
     def solve(self) -> None:
         if self._tree and self._cells <= DIVE_CELLS:
-            self._tree.dive()
+            self._tree.dive(InlinePool(self._monitor))  # starting a thread can take longer
         while True:
             self._monitor.record(self._objective, self.lower_bound)
             if self._monitor.stop_reason or self._is_finished():

@@ -25,10 +25,10 @@ class RisingPasses:
         self._ceiling = 0.0
         self._steps_before = 0.0
 
-    def dive(self) -> None:
+    def dive(self, pool: InlinePool) -> None:
         """One task's worth of plain depth-first search, which is all that an easy instance needs."""
         self.search.begin_pass(math.inf)
-        self.search.run_batch(InlinePool(self.search.pool.monitor))  # starting a thread can take longer
+        self.search.run_batch(pool)
         self.search.open_tasks.clear()
         self.is_finished = self.search.is_closed
 
