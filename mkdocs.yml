@@ -20,7 +20,8 @@ nav:
       - From a table to a report: tables.md
       - From events to a table: events.md
       - Exact against ACC: exact.md
-      - Adding your own constraint: constraints.md
+      - Constraints: constraints.md
+      - Editing the model: editing.md
   - Methods:
       - Risk models: models.md
       - Patients and their privacy: patients.md
