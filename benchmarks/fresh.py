@@ -45,7 +45,7 @@ def fresh_constrained(seed: int) -> tuple[str, JCCProblem]:
     n_positives, n_features = problem.n_positives, problem.n_features
     signed = generator.permutation(n_features)[: generator.integers(3, n_features)]
     n_increasing = generator.integers(signed.size + 1)
-    pairs = generator.permutation(n_positives)[: 2 * generator.integers(2, 8)].reshape(-1, 2)
+    pairs = generator.permutation(n_positives)[: 2 * min(generator.integers(2, 8), n_positives // 2)].reshape(-1, 2)
     n_together = generator.integers(len(pairs) + 1)
     settings = {
         "features": {"max_features": int(generator.integers(1, 5))},

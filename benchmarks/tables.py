@@ -69,6 +69,43 @@ def gbsg(data):
     return _split(read_table(data / "r_packages/gbsg.csv", drop=["pid", "rfstime"]), "status", lambda y: y == 1)
 
 
+def pbc(data):
+    table = read_table(data / "r_packages/pbcseq.csv", drop=["futime"])
+    patients = table.pop("id")
+    return _split(table, "status", lambda y: y == 2, patients)
+
+
+def covid(data):
+    table = read_table(
+        data / "r_packages/covid_testing.csv.gz", drop=["fake_first_name", "fake_last_name", "ct_result"]
+    )
+    patients = table.pop("subject_id")
+    return _split(table, "result", lambda y: y == "positive", patients)
+
+
+def crashes(data):
+    table = read_table(data / "r_packages/nassCDS.csv.gz", drop=["weight", "injSeverity", "caseid"])
+    return _split(table, "dead", lambda y: y == "dead")
+
+
+def head_injury(data):
+    table = read_table(data / "r_packages/headInjury.csv")
+    return _split(table, "clinically.important.brain.injury", lambda y: y == 1)
+
+
+def biopsy(data):
+    return _split(read_table(data / "r_packages/biopsy.csv", drop=["ID"]), "class", lambda y: y == "malignant")
+
+
+def detox(data):
+    return _split(read_table(data / "r_packages/HELPrct.csv", drop=["id"]), "homeless", lambda y: y == "homeless")
+
+
+def births(data):
+    table = read_table(data / "r_packages/NCbirths.csv", drop=["ID", "BirthWeightOz", "BirthWeightGm"])
+    return _split(table, "Low", lambda y: y == 1)
+
+
 def diabetes(data):
     table = read_table(data / "diabetes_130/dataset_diabetes.zip/diabetic_data.csv", drop=["encounter_id"])
     table = table[~table["discharge_disposition_id"].isin([11, 13, 14, 19, 20, 21])].reset_index(drop=True)
@@ -76,9 +113,9 @@ def diabetes(data):
     return _split(table, "readmitted", lambda y: y == "<30", patients)
 
 
-TABLES = {
-    each.__name__: each for each in (ljubljana, heart_failure, cleveland, spect, colon, splice, support2, diabetes)
-}
+SMALL = (ljubljana, heart_failure, cleveland, spect, colon, pima, gbsg, biopsy, detox)
+LARGE = (births, pbc, head_injury, splice, support2, covid, crashes, diabetes)  # of 1,000 rows or more
+TABLES = {load.__name__: load for load in (*SMALL, *LARGE)}
 
 
 def chosen_tables(arguments):
