@@ -121,7 +121,6 @@ def subset_reach(arguments):
     header("Rows", "Features", "Kept", "Seconds", f"Gap after {SUBSET_SECONDS} s")
     for shape in (
         (20_000, 30, 5),
-        (100_000, 30, 5),
         (200_000, 30, 5),
         (2000, 100, 5),
         (2000, 300, 5),

@@ -36,3 +36,6 @@ def export(
     with replacing(output) as scratch:
         write_mps(model, scratch)
     say(f"Wrote {output}: {model.nvariables():,} variables and {model.nconstraints():,} constraints.")
+    membership = problem.constraints.membership
+    if membership is not None and membership.contradiction:
+        say(f"It is infeasible. {membership.contradiction}")

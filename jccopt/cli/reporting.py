@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from jccopt.reports.chapters import Reportable
 
 # These say where things go or run, and change no result. The sources already head the chapters.
-UNRECORDED = ("report", "json", "cluster", "checkpoint", "sources", "output")
+# Pairs point to single patients, so the problem's summary only counts them.
+UNRECORDED = ("report", "json", "cluster", "checkpoint", "sources", "output", "together", "apart")
 
 
 def check_report(path: Path | None, *others: str | Path | None) -> None:

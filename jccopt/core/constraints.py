@@ -1,6 +1,6 @@
 """The limits that a solution must keep."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,11 +30,11 @@ class Constraints:
     features: FeatureLimits | None = None
     membership: Membership | None = None
 
-    def violations(self, labels: Ints, coef: Floats) -> list[str]:
+    def violations(self, labels: Ints, coef: Floats, names: Sequence[str] | None = None) -> list[str]:
         """A sentence on each limit that a solution breaks."""
         return [
             *self._budget_violations(coef),
-            *self._sign_violations(coef),
+            *self._sign_violations(coef, names),
             *(self.features.violations(coef) if self.features else []),
             *(self.membership.violations(labels) if self.membership else []),
         ]
@@ -47,12 +47,13 @@ class Constraints:
             for cluster in np.flatnonzero(~is_kept)
         ]
 
-    def _sign_violations(self, coef: Floats) -> list[str]:
+    def _sign_violations(self, coef: Floats, names: Sequence[str] | None) -> list[str]:
         if self.coef_bounds is None:
             return []
         lowest, highest = self.coef_bounds
+        shown = names or [f"feature {feature}" for feature in range(lowest.size)]
         return [
-            f"Cluster {cluster} has a weight of {coef[cluster, feature]:.6g} for feature {feature}, which is {name}."
+            f"Cluster {cluster} has a weight of {coef[cluster, feature]:.6g} for {shown[feature]}, which is {name}."
             for name, is_broken in zip(SIGNS, (coef < lowest, coef > highest), strict=True)
             for cluster, feature in np.argwhere(is_broken)
         ]

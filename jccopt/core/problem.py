@@ -74,6 +74,10 @@ class Outline(NamedTuple):
         return f"{name} {text}"
 
     @property
+    def has_signs(self) -> bool:
+        return any(name in self.settings for name in SIGNS)
+
+    @property
     def shown_names(self) -> list[str]:
         """The features' names, or x0, x1 and so on."""
         return list(self.feature_names or (f"x{position}" for position in range(self.n_features)))
@@ -315,7 +319,7 @@ class JCCProblem:
 
     def violations(self, labels: ArrayLike, coef: ArrayLike, intercept: ArrayLike | None = None) -> list[str]:
         """A sentence on each budget or constraint that anyone's solution breaks. None concerns the intercepts."""
-        return self.constraints.violations(self.checked_labels(labels), self._checked_coef(coef))
+        return self.constraints.violations(self.checked_labels(labels), self._checked_coef(coef), self.feature_names)
 
     def _checked_coef(self, coef: ArrayLike) -> Floats:
         shape = (self.n_clusters, self.n_features)

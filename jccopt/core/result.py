@@ -129,8 +129,9 @@ class Result:
     def predict_cluster(self, rows: Any) -> Ints:
         """Algorithm 3's cluster for each new sample, or −1 if no cluster has a classifier.
 
-        An array holds the problem's features as they are. For a problem that was made from a table, a data frame
-        holds that table's raw columns.
+        Under signs it is the cluster with the highest score, so that they hold for the prediction too. An array
+        holds the problem's features as they are. For a problem that was made from a table, a data frame holds that
+        table's raw columns.
         """
         return self.classify(rows)[0]
 
@@ -152,8 +153,12 @@ class Result:
         if not candidates.size:
             prior = np.log(self.outline.n_positives / self.outline.n_negatives)
             return np.full(features.shape[0], routing.NO_CLUSTER), np.full(features.shape[0], prior)
-        weights = routing.projection_weights(coef[candidates], self.outline.columns(self.routing_features))
-        clusters = candidates[routing.route(features, weights)]
+        if self.outline.has_signs:  # a change of cluster by projection could undo them
+            chosen = routing.route(features, coef[candidates], intercept[candidates])
+        else:
+            weights = routing.projection_weights(coef[candidates], self.outline.columns(self.routing_features))
+            chosen = routing.route(features, weights)
+        clusters = candidates[chosen]
         return clusters, routing.own_scores(features @ coef.T + intercept, clusters)
 
     def _features(self, rows: Any, used: np.ndarray) -> Matrix:

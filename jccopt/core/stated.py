@@ -24,7 +24,7 @@ def features(name: str, given: Any, n_features: int, names: Sequence[str] | None
         return ()
     known = list(names or ())
     positions = set()
-    for feature in _items(name, given, "features, by name or position"):
+    for feature in _items(name, [given] if isinstance(given, str) else given, "features, by name or position"):
         if not isinstance(feature, str):
             positions.add(checks.integer(f"A feature's position in {name}", feature, 0, n_features - 1))
         elif feature in known:
@@ -44,6 +44,8 @@ def pairs(name: str, given: Any, n_positives: int) -> Pairs:
         if isinstance(pair, str) or not np.iterable(pair) or len(ends := list(pair)) != 2:
             raise InputError(f"{name} must list pairs of positives, such as [[0, 1]], and {pair!r} is no pair.")
         first, second = (checks.integer(f"A positive's position in {name}", end, 0, n_positives - 1) for end in ends)
+        if first == second and name == "apart":
+            raise InputError(f"apart pairs positive {first} with itself.")
         checked.append((first, second))
     return tuple(checked)
 

@@ -43,6 +43,7 @@ def entry_point(function: Function) -> Function:
 
 
 def cached(function: Function, **options: Any) -> Function:
+    """Compile a function by itself, and keep the result on the disk."""
     # Numba's cache watches only the file of the cached function. The name makes it follow the whole folder.
     function.__qualname__ += "_" + _digest_of_kernels(Path(inspect.getfile(function)).parent)
     dispatcher: Any = numba.njit(**_OPTIONS, **options)(function)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
+from jccopt.core.constraints import SIGNS
 from jccopt.core.gap import FLOOR, is_closed
 from jccopt.core.problem import JCCProblem
 from jccopt.core.result import Progress, Result
@@ -15,7 +16,7 @@ from jccopt.optimize.acc.starts import DEFAULT_STARTS, solve_acc
 from jccopt.optimize.exact import solve_exact
 
 ALL = "all"
-MODEST_SECONDS = 10.0  # a judgement: there are up to eight lifted problems, and they are a side question
+MODEST_SECONDS = 10.0  # a judgement: there are up to seven lifted problems, and they are a side question
 PROVED, PROVED_RANGE, ESTIMATE = "proved", "proved range", "ACC's estimate"
 EXPLANATIONS = {
     PROVED_RANGE: "A cost is a range where the optimum without the constraint was not proved in the time.",
@@ -28,7 +29,7 @@ Solve = Callable[..., Result]
 
 @dataclass(frozen=True)
 class ConstraintCost:
-    lifted: str  # a constraint's name, or ALL
+    lifted: str  # a constraint's name, "signs" or ALL
     objective: float  # the best that was found without it
     cost: float
     share: float
@@ -99,11 +100,13 @@ def price_constraints(
 
 
 def _liftings(problem: JCCProblem) -> Iterator[tuple[str, list[str]]]:
-    names = list(problem.stated_constraints)
-    for name in names:
-        yield name, [name]
-    if len(names) > 1:
-        yield ALL, names
+    """The signs go together, since one sign on a table's level can put features in both lists."""
+    liftings: dict[str, list[str]] = {}
+    for name in problem.stated_constraints:
+        liftings.setdefault("signs" if name in SIGNS else name, []).append(name)
+    yield from liftings.items()
+    if len(liftings) > 1:
+        yield ALL, list(problem.stated_constraints)
 
 
 def _cost(lifted: str, problem: JCCProblem, best: Result, result: Result, known: list[float]) -> ConstraintCost:

@@ -101,7 +101,7 @@ class TableEncoding:
                 while feature != column.name and (feature in own_names or feature in column_of):
                     feature += "'"  # the table has a column of that very name
                 column_of[feature] = column.name
-        return FeatureSources(list(column_of), list(column_of.values()), table_columns)
+        return FeatureSources(list(column_of), list(column_of.values()), table_columns, self.columns)
 
     def numbers(self, table: pd.DataFrame, names: Collection[str]) -> dict[NumberColumn, np.ndarray]:
         """Those of the named columns that hold numbers, with their values as the table has them."""

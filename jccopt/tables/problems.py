@@ -85,7 +85,7 @@ class PreparedTable:
         if "feature_groups" in settings:
             raise InputError(f"feature_groups {GROUPS_ARE_COLUMNS}.")
         encoding = self.preprocessing.encoding
-        signs = feature_signs(encoding, settings.get("increasing"), settings.get("decreasing"))
+        signs = feature_signs(encoding.sources, settings.get("increasing"), settings.get("decreasing"))
         positives, negatives = _stratified_sample(*self.classes, sample, random_state)
         from_table = {
             "positive_weight": positives.weight,

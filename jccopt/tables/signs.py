@@ -1,6 +1,6 @@
 """From columns that raise or lower the risk, as users name them, to the signs of features' weights."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +10,8 @@ from jccopt.core.errors import MOST_LISTED, InputError, alternatives
 from jccopt.core.text import listed
 from jccopt.tables.cells import MISSING
 from jccopt.tables.columns import CategoryColumn, Column, DroppedColumn, NumberColumn
-from jccopt.tables.encoding import TableEncoding
 from jccopt.tables.labels import category_key, find_categories, find_columns, fold
+from jccopt.tables.sources import FeatureSources
 
 NO_OF_YES = {"yes": "no", "y": "n", "1": "0"}  # as `category_key` spells them, for which true is 1
 Directions = dict[str, int]  # by a column's own name of a feature: +1 if it rises with what was named, else −1
@@ -24,26 +24,33 @@ class FeatureSigns(NamedTuple):
     is_decreasing: Mask
 
 
-def feature_signs(encoding: TableEncoding, increasing: Any, decreasing: Any) -> FeatureSigns:
-    """The sign of each feature of an encoding whose output is "numbers".
+def feature_signs(sources: FeatureSources, increasing: Any, decreasing: Any) -> FeatureSigns:
+    """The sign of each feature.
 
     Each list holds columns, by name or position, levels such as "smoker = yes", or gaps such as "age is missing".
     A numeric column stands for its number alone, and a column of yes and no for its yes.
     """
-    raise_risk = _named_signs(encoding, "increasing", increasing)
-    lower_risk = _named_signs(encoding, "decreasing", decreasing)
+    if not sources.learnt:
+        return FeatureSigns(sources.mask("increasing", increasing), sources.mask("decreasing", decreasing))
+    raise_risk = _named_signs(sources, "increasing", increasing)
+    lower_risk = _named_signs(sources, "decreasing", decreasing)
     return FeatureSigns(
         is_increasing=raise_risk.is_increasing | lower_risk.is_decreasing,
         is_decreasing=raise_risk.is_decreasing | lower_risk.is_increasing,
     )
 
 
-def _named_signs(encoding: TableEncoding, setting: str, wanted: Any) -> FeatureSigns:
+def _named_signs(sources: FeatureSources, setting: str, wanted: Any) -> FeatureSigns:
     """The signs under which everything that is `wanted` raises the risk."""
-    features = [(column.name, feature) for column in encoding.used_columns for feature in column.features]
+    used = [column for column in sources.learnt if not isinstance(column, DroppedColumn)]
+    features = [(column.name, feature) for column in used for feature in column.features]
     signs = FeatureSigns(np.zeros(len(features), bool), np.zeros(len(features), bool))
-    for name in encoding.sources.names(setting, wanted):
-        column, directions = _directions(encoding, setting, name)
+    named = [_named(sources, setting, name) for name in sources.names(setting, wanted)]
+    for column, target in named:
+        if isinstance(column, NumberColumn):
+            directions = {target: 1}
+        else:
+            directions = _level_directions(column, target, [level for other, level in named if other is column])
         for position, (source, feature) in enumerate(features):
             if source == column.name and feature in directions:
                 marks = signs.is_increasing if directions[feature] > 0 else signs.is_decreasing
@@ -51,18 +58,19 @@ def _named_signs(encoding: TableEncoding, setting: str, wanted: Any) -> FeatureS
     return signs
 
 
-def _directions(encoding: TableEncoding, setting: str, name: str) -> tuple[Column, Directions]:
-    column, level = _column_and_level(encoding, setting, name)
+def _named(sources: FeatureSources, setting: str, name: str) -> tuple[NumberColumn | CategoryColumn, str]:
+    """A numeric column with one of its features, or a categorical one with a level."""
+    column, level = _column_and_level(sources, setting, name)
     subject = f"{setting} names {name!r}"
     if isinstance(column, DroppedColumn):
         raise InputError(f"{subject}, but the column {column.name!r} was left out: {column.reason}.")
     if isinstance(column, NumberColumn):
-        return column, _number_directions(column, level, subject)
-    return column, _level_directions(column, _known_level(column, level, subject))
+        return column, _number_feature(column, level, subject)
+    return column, _known_level(column, level, subject)
 
 
-def _column_and_level(encoding: TableEncoding, setting: str, name: str) -> tuple[Column, str | None]:
-    columns = {column.name: column for column in encoding.columns}
+def _column_and_level(sources: FeatureSources, setting: str, name: str) -> tuple[Column, str | None]:
+    columns = {column.name: column for column in sources.learnt}
     folded = set(map(fold, columns))
     column_name, level = next((pair for pair in _readings(name) if fold(pair[0]) in folded), (name, None))
     [found] = find_columns([column_name], list(columns), f"{setting} names the unknown column")
@@ -80,16 +88,16 @@ def _readings(name: str) -> Iterator[tuple[str, str | None]]:
         yield " ".join(words).strip(), MISSING
 
 
-def _number_directions(column: NumberColumn, level: str | None, subject: str) -> Directions:
+def _number_feature(column: NumberColumn, level: str | None, subject: str) -> str:
     if level is None and not column.varies:
         raise InputError(f"{subject}, of which only the gaps tell anything; name {column.features[-1]!r}.")
     if level is None:
-        return {column.name: 1}
+        return column.name
     if level != MISSING:
         raise InputError(f"{subject}, but the column {column.name!r} holds numbers; name it without a level.")
     if not column.marks_missing:
         raise InputError(f"{subject}, but the column {column.name!r} has too few gaps for a feature of their own.")
-    return {column.features[-1]: 1}
+    return column.features[-1]
 
 
 def _known_level(column: CategoryColumn, level: str | None, subject: str) -> str:
@@ -106,15 +114,7 @@ def _known_level(column: CategoryColumn, level: str | None, subject: str) -> str
     return column.categories[position]
 
 
-def _level_directions(column: CategoryColumn, level: str) -> Directions:
-    """Of two levels, the other one gets the opposite sign.
-
-    It may be the only one with a feature. Where gaps give both a feature, its weight could else undo the first's.
-    """
-    directions = {column.feature_of(level): 1}
-    others = [category for category in column.categories if category != level]
-    if len(others) > 1 and level != MISSING:
-        others = [category for category in others if category != MISSING]
-    if len(others) == 1:
-        directions[column.feature_of(others[0])] = -1
-    return directions
+def _level_directions(column: CategoryColumn, level: str, named: Collection[str]) -> Directions:
+    """The levels that were not `named` get the opposite sign, or their weights could rise past this one's."""
+    others = [category for category in column.categories if category not in named and category != MISSING]
+    return {column.feature_of(level): 1} | {column.feature_of(other): -1 for other in others}

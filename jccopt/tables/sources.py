@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jccopt.core import checks
+from jccopt.tables.columns import Column
 from jccopt.tables.labels import find_columns
 
 
@@ -19,6 +20,7 @@ class FeatureSources:
     features: list[str]
     columns: list[str]  # the one behind each feature
     table_columns: list[str]  # all of them, also those left out; a position counts these
+    learnt: Sequence[Column] = ()  # what preprocessing knows of each, if it has made numbers of them
 
     @classmethod
     def of_plain(cls, features: Sequence[str]) -> Self:

@@ -12,6 +12,7 @@ from jccopt import InputError, JCCProblem, solve_acc, solve_exact
 from jccopt.datasets import make_planted
 from jccopt.optimize import native_exact
 from jccopt.optimize.blocks.bound import BlockBound
+from jccopt.runtime import linking
 from jccopt.runtime.monitor import Monitor
 from jccopt.runtime.pool import ThreadPool
 from jccopt.runtime.workers import Workers
@@ -133,3 +134,18 @@ def test_the_published_search_keeps_signs_and_refuses_the_rest_by_name():
     assert (solve_acc(problem, search="paper").coef[:, [0, 2]] <= 0).all()
     with pytest.raises(InputError, match="cannot honour max_features, apart"):
         solve_acc(problem.replace(max_features=1, apart=[(0, 1)]), search="paper")
+
+
+def test_signs_hold_for_the_scores_of_new_samples():
+    problem = JCCProblem([[4.0, 0.0], [5.0, 0.0], [0.0, 1.0]], [[3.0, 0.0], [0.0, 0.0]], increasing=[0, 1])
+    result = solve_exact(problem.replace(positive_weight=10.0, negative_weight=10.0, max_features=1))
+    rising = np.column_stack([np.linspace(0, 6, 25), np.ones(25)])
+    assert len(set(result.predict_cluster(rising))) == 2
+    assert np.diff(result.decision_function(rising)).min() >= 0
+    with pytest.raises(InputError, match="routing_features cannot honour signs"):
+        solve_acc(problem, routing_features=[0])
+
+
+def test_every_linked_kernel_gets_its_address():
+    search.load_kernels(has_limits=True, has_rules=True)
+    assert [link.symbol for link in linking._LINKS.values() if not link.address[0]] == []

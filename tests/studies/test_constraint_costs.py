@@ -22,7 +22,7 @@ def optima():
     """By what is lifted."""
     signs = {"restrict": lambda coef, _: [coef[1] >= 0]}
     links = {"allowed": lambda labels: labels[0] == labels[1]}
-    kept = {None: signs | links, "increasing": links, "together": signs, "all": {}}
+    kept = {None: signs | links, "signs": links, "together": signs, "all": {}}
     return {lifted: enumerated_optimum(PROBLEM, **rules) for lifted, rules in kept.items()}
 
 
@@ -36,7 +36,7 @@ def test_the_costs_are_those_of_enumeration(optima):
     assert list(comparison.results) == ["exact", "acc"]
     assert "published ACC: Left out, since it cannot honour together." in comparison.remarks()
     costs = comparison.to_dict()["constraint_costs"]
-    assert [cost["lifted"] for cost in costs] == ["increasing", "together", "all"]
+    assert [cost["lifted"] for cost in costs] == ["signs", "together", "all"]
     assert costs[-1]["cost"] > 0.5
     for cost in costs:
         expected = optima[None] - optima[cost["lifted"]]
@@ -89,7 +89,7 @@ def test_after_ctrl_c_the_finished_costs_are_shown(jccopt, monkeypatch, is_heard
     save_instance(PROBLEM, "p.json")
     ran = jccopt("compare p.json tiny-plain --n-starts 1 --json")
     [printed] = json.loads(ran.out)
-    assert (ran.code, [cost["lifted"] for cost in printed["constraint_costs"]]) == (130, ["increasing"])
+    assert (ran.code, [cost["lifted"] for cost in printed["constraint_costs"]]) == (130, ["signs"])
     assert "interrupted" in printed["remarks"][-1]
 
 

@@ -123,6 +123,8 @@ def solve_acc(
         options={} if options is None else options,
     )
     problem.columns(routing_features)
+    if routing_features is not None and problem.outline.has_signs:
+        raise InputError("routing_features cannot honour signs: a change of cluster by projection could undo them.")
     check_honoured(problem.stated_constraints, HONOURED[search], f'The search "{search}"', 'Use "improved".')
     if start is not None and initial_labels is not None:
         raise InputError("Give start or initial_labels, not both.")
