@@ -307,7 +307,7 @@ class JCCProblem:
 
     def checked_labels(self, labels: ArrayLike) -> Ints:
         given = np.asarray(labels)
-        if given.shape != (self.n_positives,) or not np.isin(given, np.arange(self.n_clusters)).all():
+        if given.shape != (self.n_positives,) or not set(given.tolist()) <= set(range(self.n_clusters)):
             raise InputError(
                 f"labels must give each of the {self.n_positives} positives a cluster from 0 to {self.n_clusters - 1}."
             )

@@ -1,6 +1,7 @@
 """The native exact solver: ACC finds solutions, and the tree and the blocks take turns to raise the bound."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -100,7 +101,6 @@ class _Run:
         self._cells = math.prod(problem.rows.shape)
         self._offered: Incumbent | None = None  # the best solution that the tree did not find itself
 
-        self._unused_seeds = start_seeds(settings.random_state, DEFAULT_STARTS)
         self.start_seconds = 0.0
         self._quickest_start = math.inf
         self._tree: RisingPasses | None = None
@@ -112,6 +112,11 @@ class _Run:
                 dense(problem.rows), problem.costs, problem.n_positives, problem.constraints, problem.cohesion
             )
             self._tree = RisingPasses(Search(instance, settings.gap, pool))
+
+    @cached_property
+    def _unused_seeds(self) -> list[np.random.SeedSequence]:
+        """Made late, since an easy instance needs none."""
+        return start_seeds(self._settings.random_state, DEFAULT_STARTS)
 
     @property
     def _incumbent(self) -> Incumbent | None:
