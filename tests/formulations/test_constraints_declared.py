@@ -90,7 +90,6 @@ def test_a_reference_optimum(name):
     [
         {"together": [(0, 1), (1, 2)], "apart": [(0, 2)]},
         {"apart": [(0, 1), (1, 2), (0, 2)]},
-        {"apart": [(1, 1)]},
         {"min_cluster_size": 3},
     ],
 )

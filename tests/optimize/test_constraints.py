@@ -149,3 +149,8 @@ def test_signs_hold_for_the_scores_of_new_samples():
 def test_every_linked_kernel_gets_its_address():
     search.load_kernels(has_limits=True, has_rules=True)
     assert [link.symbol for link in linking._LINKS.values() if not link.address[0]] == []
+
+
+def test_a_positive_kept_apart_from_itself_is_a_slip():
+    with pytest.raises(InputError, match="apart pairs positive 1 with itself"):
+        make_planted(6, 6).problem(apart=[(1, 1)])
