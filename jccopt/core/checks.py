@@ -6,18 +6,17 @@ from collections.abc import Callable, Collection, Sequence
 from functools import wraps
 from importlib import import_module
 from numbers import Integral, Real
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jccopt.core.errors import InputError, unknown
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
-Matrix: TypeAlias = Any  # a two-dimensional NumPy array, or a SciPy CSR array
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+type Matrix = Any  # a two-dimensional NumPy array, or a SciPy CSR array
 
 LARGEST_VALUE = 1e12  # beyond it, a margin of 1 is lost in rounding
 
@@ -51,7 +50,7 @@ def row_weights(name: str, weights: Any, n_rows: int, row: str = "row") -> Float
     """A copy of `weights`, which hold a finite number of at least 0 for each row."""
     try:
         values = np.asarray(weights).astype(float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"{name} must hold numbers.") from None
     if values.shape != (n_rows,):
         raise InputError(f"{name} must hold one number for each of the {n_rows:,} {row}s.")
@@ -80,7 +79,7 @@ def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     return value
 
 
-def checked_keywords(**remarks: str) -> Callable[[Function], Function]:
+def checked_keywords[Function: Callable[..., Any]](**remarks: str) -> Callable[[Function], Function]:
     """Make a function name the nearest keyword for a misspelt one. `remarks` explain keywords that it lacks."""
 
     def decorate(function: Function) -> Function:

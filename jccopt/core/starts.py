@@ -1,7 +1,7 @@
 """Where a solve starts from: an earlier result, or labels."""
 
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from jccopt.core.errors import InputError
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.result import Result
 
-Start: TypeAlias = Result | ArrayLike
+type Start = Result | ArrayLike
 
 
 class StartingPoint(NamedTuple):

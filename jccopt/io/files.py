@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, TypeAliasType, get_args
 
 from jccopt.core.errors import InputError, alternatives
 from jccopt.core.files import ENCODING
@@ -93,6 +93,8 @@ def _first_model_in(annotation: object) -> "type[BaseModel] | None":
     """Looks inside a type such as `list[Model] | None`."""
     from pydantic import BaseModel
 
+    if isinstance(annotation, TypeAliasType):
+        annotation = annotation.__value__
     arguments = get_args(annotation)
     if not arguments and isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Literal, TypeAlias, TypeGuard
+from typing import Literal, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ MOST_VALUES = 1000  # of a column of categories
 MOST_LEVELS = 100  # into which a user may have a measurement cut
 GLANCE_ROWS = 200  # usually enough to show that a column has too many values, without reading all of it
 
-Cells: TypeAlias = np.ndarray | pd.Categorical  # one column
+type Cells = np.ndarray | pd.Categorical  # one column
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +117,7 @@ class Values:
         return f"{name} missing" if level == self.missing else f"{name} = {self.values[level]}"
 
 
-Levels: TypeAlias = Intervals | Values
+type Levels = Intervals | Values
 
 
 def is_numeric(cells: Cells) -> bool:

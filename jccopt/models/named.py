@@ -84,5 +84,5 @@ def make_model(
 
 
 if make_model.__doc__:  # absent under python -OO
-    _listed = "\n".join(f"    - `{name}`: {recipe.summary}." for name, recipe in RECIPES.items())
-    make_model.__doc__ = make_model.__doc__.replace("    The models are listed here.", _listed)
+    _listed = "\n".join(f"- `{name}`: {recipe.summary}." for name, recipe in RECIPES.items())
+    make_model.__doc__ = make_model.__doc__.replace("The models are listed here.", _listed)

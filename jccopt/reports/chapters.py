@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Evaluation
 
-    Reportable: TypeAlias = Evaluation | Comparison | RiskPipeline | HSICLasso
+    type Reportable = Evaluation | Comparison | RiskPipeline | HSICLasso
 
 Plot = Callable[[Axes], Axes]
 Table = Sequence[Sequence[object]]  # the header first

@@ -1,6 +1,6 @@
 """Plots of results. Each function draws on `ax`, by default pyplot's current axes, and returns it."""
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Evaluation
 
-    Linear: TypeAlias = RiskPipeline | RiskClassifier | LinearDescription
+    type Linear = RiskPipeline | RiskClassifier | LinearDescription
 
 # These, like the margins below, are judgements of what is easy to read.
 MOST_FEATURES = 10  # that one plot names

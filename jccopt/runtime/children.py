@@ -11,11 +11,10 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
-Item = TypeVar("Item")
 _IS_POSIX = os.name == "posix"  # Windows has no signal masks
 
 
@@ -57,7 +56,7 @@ def _postponed(signals: set[signal.Signals]) -> Iterator[None]:
         yield
 
 
-def run_as_child(parent: int, scratch: str, work: Callable[..., Item], *arguments: Any) -> Item:
+def run_as_child[Item](parent: int, scratch: str, work: Callable[..., Item], *arguments: Any) -> Item:
     """Run a job with its temporary files in the parent's folder `scratch`, since a killed child removes nothing."""
     if os.getpid() == parent:  # joblib uses threads where it cannot start processes
         return work(*arguments)

@@ -8,13 +8,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The kernels allocate nothing, so reference counting (_nrt) can go: it costs more than a small pivot.
 # Sums may be reordered, which lets them vectorise; infinities keep their meaning.
@@ -27,22 +25,22 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a small function that other kernels call. No call remains: passing a record costs more than a pivot."""
     return cast(Function, numba.njit(**dict[str, Any](_OPTIONS, no_cpython_wrapper=True, forceinline=True))(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Paste a large function into its callers uncompiled. Numba optimises a kernel again for every level above it."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def entry_point(function: Function) -> Function:
+def entry_point[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and cache it with every kernel under it."""
     return cached(function)
 
 
-def cached(function: Function, **options: Any) -> Function:
+def cached[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile a function by itself, and keep the result on the disk."""
     # Numba's cache watches only the file of the cached function. The name makes it follow the whole folder.
     function.__qualname__ += "_" + _digest_of_kernels(Path(inspect.getfile(function)).parent)

@@ -16,7 +16,7 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin
 
 from jccopt.core.checks import Ints
-from jccopt.runtime.compiled import Function, cached
+from jccopt.runtime.compiled import cached
 
 # Caller and callee both take their types from the annotations, so that they agree. Any other one names a record.
 _TYPES = {int: types.intp, float: types.float64, bool: types.boolean, None: types.void, Ints: types.intp[::1]}
@@ -51,7 +51,7 @@ class _Link:
 _LINKS: dict[Callable[..., Any], _Link] = {}
 
 
-def linked(function: Function) -> Function:
+def linked[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call the function, which raises nothing. `link` must have seen it before one of them does."""
     own_link = _Link(function)
 

@@ -8,15 +8,14 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from jccopt.core.result import Progress
 
 SOLVER_INFINITY = 1e20  # solvers spell infinity as this or more
 SIGNAL_SECONDS = 0.05  # between looks for Ctrl-C, which does not end a wait on every system
 STOPPING = "Stopping, with the best solution so far. Press Ctrl-C again to quit without it."
-Answer = TypeVar("Answer")
-ProgressCallback: TypeAlias = Callable[[Progress], object]
+type ProgressCallback = Callable[[Progress], object]
 log_progress = logging.getLogger("jccopt.progress").info  # for work that has no objective to report
 
 
@@ -119,7 +118,7 @@ class _Raised(_Silent):
         self._parent.record(*(None if value is None else value + self._constant for value in (objective, lower_bound)))
 
 
-def interruptibly(work: Callable[[], Answer]) -> Answer:
+def interruptibly[Answer](work: Callable[[], Answer]) -> Answer:
     """Run a long call into a solver on another thread, since Python hears Ctrl-C only on an unoccupied main one."""
     future: Future[Answer] = Future()
 

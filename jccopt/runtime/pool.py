@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
 from jccopt.core.checks import Ints
 from jccopt.runtime.monitor import Monitor
 
-Item = TypeVar("Item")
 POLL_SECONDS = 0.05
 
 
@@ -27,11 +26,11 @@ class InlinePool:
     def is_stopped(self) -> bool:
         return bool(self.stop[0] or self.monitor.stop_reason)
 
-    def map(self, work: Callable[[Any], Item], pieces: Iterable[Any]) -> list[Item | None]:
+    def map[Item](self, work: Callable[[Any], Item], pieces: Iterable[Any]) -> list[Item | None]:
         """Each piece's result, or None where a stop cut it short."""
         return [self._unless_stopped(work, piece) for piece in pieces]
 
-    def _unless_stopped(self, work: Callable[[Any], Item], piece: Any) -> Item | None:
+    def _unless_stopped[Item](self, work: Callable[[Any], Item], piece: Any) -> Item | None:
         result = None if self.is_stopped else work(piece)
         return None if self.stop[0] else result
 
@@ -52,7 +51,7 @@ class ThreadPool(InlinePool):
         self.stop[0] = 1
         self._executor.shutdown()
 
-    def map(self, work: Callable[[Any], Item], pieces: Iterable[Any]) -> list[Item | None]:
+    def map[Item](self, work: Callable[[Any], Item], pieces: Iterable[Any]) -> list[Item | None]:
         futures = [self.submit(self._unless_stopped, work, piece) for piece in pieces]
         self.watch(futures)
         return [future.result() for future in futures]

@@ -4,15 +4,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from jccopt.core.checks import Matrix
 
-Item = TypeVar("Item")
 THREADED_CELLS = 10_000  # BLAS itself uses one thread below about this
 
 
-def on_threads(work: Callable[[Any], Item], pieces: Sequence[Any], n_threads: int) -> list[Item]:
+def on_threads[Item](work: Callable[[Any], Item], pieces: Sequence[Any], n_threads: int) -> list[Item]:
     """Each piece's result, in order. Unlike joblib, this costs no milliseconds and stays in the process."""
     if n_threads == 1 or len(pieces) == 1:
         return [work(piece) for piece in pieces]

@@ -10,13 +10,12 @@ from contextvars import ContextVar
 from functools import partial
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError
 from jccopt.runtime.errors import WorkerError
 
-Item = TypeVar("Item")
 CONNECTION_SECONDS = 10  # Dask's own 30 are a long wait for a mistyped address
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -113,7 +112,7 @@ class Workers:
             with suppress(KeyError):  # a worker that is just restarting does not have it
                 self._client.unregister_worker_plugin(self._name)
 
-    def submit_to_cluster(self, work: Callable[..., Item], *job: Any) -> "Future[Item]":
+    def submit_to_cluster[Item](self, work: Callable[..., Item], *job: Any) -> "Future[Item]":
         """For a caller that watches the clock while it waits."""
         from jccopt.runtime.worker_data import run_on_shared
 
@@ -123,12 +122,14 @@ class Workers:
     def n_cluster_threads(self) -> int:
         return max(1, sum(self._client.nthreads().values()))
 
-    def map(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> list[Item]:
+    def map[Item](self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> list[Item]:
         """The results, in the jobs' order."""
         results = dict(self.as_finished(work, jobs))
         return [results[position] for position in range(len(results))]
 
-    def as_finished(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Item]]:
+    def as_finished[Item](
+        self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, Item]]:
         """Each job's position and result. If a worker dies, a `WorkerError` ends them all."""
         if self._client is not None:
             return self._on_cluster(work, jobs)
@@ -143,7 +144,7 @@ class Workers:
 
         return effective_n_jobs(self._n_jobs or 1) if self._client is None else self.n_cluster_threads
 
-    def _on_cores(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Item]]:
+    def _on_cores[Item](self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Item]]:
         from joblib import Parallel, delayed
 
         from jccopt.runtime.children import run_as_child, starting_children
@@ -162,7 +163,9 @@ class Workers:
         except BrokenExecutor:
             raise WorkerError from None
 
-    def _on_cluster(self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Item]]:
+    def _on_cluster[Item](
+        self, work: Callable[..., Item], jobs: Iterable[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, Item]]:
         """Not through joblib, which waits for ever on a job that kills its workers."""
         from distributed import KilledWorker, as_completed
 
@@ -181,12 +184,12 @@ class Workers:
             raise WorkerError from None
 
 
-def _cancel(results: Generator[Any, None, None]) -> None:
+def _cancel(results: Generator[Any]) -> None:
     """End the jobs that are left if the caller stops early. joblib kills their processes."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*input task iterator")
         results.close()
 
 
-def _numbered(position: int, work: Callable[..., Item], data: Any, *job: Any) -> tuple[int, Item]:
+def _numbered[Item](position: int, work: Callable[..., Item], data: Any, *job: Any) -> tuple[int, Item]:
     return position, work(data, *job)

@@ -4,7 +4,6 @@ A *support* marks the groups of features that one classifier may use.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from jccopt.core.feature_limits import FeatureLimits
 from jccopt.core.scaling import centre_and_scale
 from jccopt.core.svm import SVMFit, SVMProblem
 
-FitOn: TypeAlias = Callable[[int, Mask, SVMFit | None], SVMFit]  # of a cluster, on a support, from a fit near it
+type FitOn = Callable[[int, Mask, SVMFit | None], SVMFit]  # of a cluster, on a support, from a fit near it
 
 KEPT_EXCESS = 0.4  # of the groups over a limit, at each refit; the weights of those that stay then change
 NEWCOMERS = 3  # groups that one exchange tries in each classifier

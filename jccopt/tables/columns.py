@@ -1,7 +1,7 @@
 """What preprocessing knows about one column, and how it encodes it."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -126,4 +126,4 @@ class DroppedColumn:
     kind: Literal["dropped"] = "dropped"
 
 
-Column: TypeAlias = NumberColumn | CategoryColumn | DroppedColumn
+type Column = NumberColumn | CategoryColumn | DroppedColumn

@@ -126,6 +126,7 @@ def _plain_word(word: str) -> str:
 def add_months(days: np.ndarray, months: int | np.ndarray) -> np.ndarray:
     """The same day of the month, or the month's last if it has no such day."""
     month = days.astype("datetime64[M]")
-    later = month + months
-    last = (later + 1).astype("datetime64[D]") - 1
+    one_month, one_day = np.timedelta64(1, "M"), np.timedelta64(1, "D")
+    later = month + months * one_month
+    last = (later + one_month).astype("datetime64[D]") - one_day
     return np.minimum(later.astype("datetime64[D]") + (days - month.astype("datetime64[D]")), last)

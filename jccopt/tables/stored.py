@@ -1,6 +1,6 @@
 """Types for fitted models that go into a model file. A change to their fields is a change of its format."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import ConfigDict, GetPydanticSchema, conint
@@ -21,8 +21,8 @@ def _as_array(lists: Any, dtype: type) -> GetPydanticSchema:
 
 
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
-Vector: TypeAlias = Annotated[Floats, _as_array(list[float], np.float64)]
-Grid: TypeAlias = Annotated[Floats, _as_array(list[list[float]], np.float64)]
+type Vector = Annotated[Floats, _as_array(list[float], np.float64)]
+type Grid = Annotated[Floats, _as_array(list[list[float]], np.float64)]
 # The limits keep a damaged file from overflowing: sums of counts stay within 64 bits, and a code within 16.
-CountGrid: TypeAlias = Annotated[Ints, _as_array(list[list[conint(ge=-1, lt=2**40)]], np.intp)]  # type: ignore[misc]
-CodeGrid: TypeAlias = Annotated[np.ndarray, _as_array(list[list[conint(ge=0, lt=2**15)]], np.int16)]  # type: ignore[misc]
+type CountGrid = Annotated[Ints, _as_array(list[list[conint(ge=-1, lt=2**40)]], np.intp)]  # type: ignore[misc]
+type CodeGrid = Annotated[np.ndarray, _as_array(list[list[conint(ge=0, lt=2**15)]], np.int16)]  # type: ignore[misc]

@@ -66,7 +66,7 @@ def calibration_curve(
     _, bins = np.unique(np.sort(risk).searchsorted(risk) * n_bins // risk.size, return_inverse=True)
     # Ties can leave a group small. Left out, it could be had by subtraction, so it joins a neighbour.
     while bins.any():
-        sizes = patients.count_by(bins, bins.max() + 1)
+        sizes = patients.count_by(bins, int(bins.max()) + 1)
         if sizes.min() >= max(FEWEST_PATIENTS, patients.n_patients / n_bins / 2):
             break
         bins -= bins >= max(1, int(sizes.argmin()))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Trial:
         return self.held_out.auc
 
 
-StoppingRule: TypeAlias = Callable[[Sequence[Any]], bool]  # a function of the trials so far
+type StoppingRule = Callable[[Sequence[Any]], bool]  # a function of the trials so far
 
 
 def try_in_order(settings: Iterable[Any], run_trial: Callable[[Any], Any], should_stop: StoppingRule) -> list[Any]:

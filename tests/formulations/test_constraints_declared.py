@@ -87,11 +87,7 @@ def test_a_reference_optimum(name):
 
 @pytest.mark.parametrize(
     "rules",
-    [
-        {"together": [(0, 1), (1, 2)], "apart": [(0, 2)]},
-        {"apart": [(0, 1), (1, 2), (0, 2)]},
-        {"min_cluster_size": 3},
-    ],
+    [{"together": [(0, 1), (1, 2)], "apart": [(0, 2)]}, {"apart": [(0, 1), (1, 2), (0, 2)]}, {"min_cluster_size": 3}],
 )
 def test_contradictory_rules_are_infeasible_in_the_file_too(rules, tmp_path):
     pyscipopt = pytest.importorskip("pyscipopt")

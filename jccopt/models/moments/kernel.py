@@ -90,7 +90,7 @@ class MomentKernel(TransformerMixin, BaseEstimator):
         """Learn the ranges of the rows `X` and, unless they are given, the weights from the target `y`."""
         rows = numeric_rows(self, X, reset=True)
         order = checks.integer("order", self.order, 1, MOST_ORDER)
-        self.scale_ = UnitScale(rows.min(axis=0), np.ptp(rows, axis=0), as_shares=True)
+        self.scale_ = UnitScale(rows.min(axis=0), rows.max(axis=0) - rows.min(axis=0), as_shares=True)
         shares = self.scale_.apply(rows)
         self.powers_ = powers(self._weights(shares, y), order)
         self.weights_ = self.powers_[:, 0]

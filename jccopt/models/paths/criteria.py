@@ -3,14 +3,14 @@
 Equations are numbered as in *Patient-Specific Modeling with Personalized Decision Paths*.
 """
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy.special import gammaln, xlogy
 
 from jccopt.core.checks import Floats, Ints
 
-Criterion: TypeAlias = Literal["bayes", "entropy"]
+type Criterion = Literal["bayes", "entropy"]
 
 
 def entropy_terms(n_rows: int) -> Floats:

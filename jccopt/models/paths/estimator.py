@@ -144,7 +144,7 @@ class DecisionPathClassifier(_RuleClassifier):
         self.random_state = random_state
 
     def _fit(self, sample: TrainingSample) -> tuple[Paths, HeldOut | None]:
-        criterion = cast(Criterion, checks.choice("criterion", self.criterion, get_args(Criterion)))
+        criterion = cast(Criterion, checks.choice("criterion", self.criterion, get_args(Criterion.__value__)))
         n_paths = checks.integer("n_paths", self.n_paths, 1, MOST_PATHS)
         levels = self._learn_levels(sample.rows, _FOR_ONE_RULE if n_paths == 1 else _FOR_ENSEMBLE)
         codes = encode_all(levels, sample.rows)

@@ -125,5 +125,5 @@ class Tree(RuleModel):
     def describe(self, names: Names) -> PathsDescription:
         is_leaf = self.split_columns == NO_SPLIT
         method = f"An unpruned tree of {is_leaf.sum():,} leaves"
-        leaf_sizes = self.counts[:, is_leaf].sum(axis=0)
+        leaf_sizes = self.counts[:, is_leaf].sum(axis=0, dtype=float)
         return paths_description(method, self.counts[:, ROOT], names, self._depths[is_leaf], leaf_sizes)

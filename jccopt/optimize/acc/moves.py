@@ -1,7 +1,6 @@
 """The moves of the improved search: reassigning the positives, and the ways to disturb a local optimum."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -13,7 +12,7 @@ from jccopt.optimize.acc.seeding import group_by_direction
 from jccopt.solvers.assignment import cheaper_labels
 from jccopt.solvers.clusters import ClusterFitter, Clustering
 
-Disturbance: TypeAlias = Callable[[ClusterFitter, Clustering, Generator], Clustering]
+type Disturbance = Callable[[ClusterFitter, Clustering, Generator], Clustering]
 
 # The next five are judgements, in units of the margin or as shares. The suite `quality` measures their joint effect.
 SINGLE_MOVES = 5  # times as often as each other disturbance, since they are the cheapest
@@ -131,7 +130,8 @@ def _replace_feature(fitter: ClusterFitter, current: Clustering, generator: Gene
     used = search.used(current.fits)
     if not used.any():
         return current
-    cluster, group = generator.choice(np.argwhere(used))
+    places = np.argwhere(used)
+    cluster, group = places[generator.choice(len(places))]
     supports = search.inherited(current.fits)
     supports[cluster] = used[cluster] | (generator.random(used.shape[1]) < generator.random())
     supports[slice(None) if search.limits.in_total else cluster, group] = False

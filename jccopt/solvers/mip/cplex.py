@@ -41,7 +41,7 @@ def _solve(model: cplex.Cplex, job: Job) -> Answer:
     for name, value in {**settings, **job.options}.items():
         try:
             attrgetter(name)(model.parameters).set(value)
-        except (CplexError, AttributeError, TypeError):
+        except CplexError, AttributeError, TypeError:
             raise option_error("cplex", name, value) from None
     names = model.variables.get_names()
     is_mip = model.variables.get_num_binary() + model.variables.get_num_integer() + model.SOS.get_num() > 0

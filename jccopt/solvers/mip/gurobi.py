@@ -36,7 +36,7 @@ def _solve(model: gurobipy.Model, job: Job) -> Answer:
     for name, value in {**settings, **job.options}.items():
         try:
             setattr(model.Params, name, value)
-        except (gurobipy.GurobiError, AttributeError, TypeError, ValueError):
+        except gurobipy.GurobiError, AttributeError, TypeError, ValueError:
             raise option_error("gurobi", name, value) from None
     variables = model.getVars()
     names = model.getAttr("VarName", variables)

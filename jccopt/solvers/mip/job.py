@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from jccopt.core.errors import InputError
 from jccopt.runtime.monitor import Monitor
 
-Values: TypeAlias = dict[str, float]  # by the names in the MPS file
+type Values = dict[str, float]  # by the names in the MPS file
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def solve(job: Job) -> Answer:
     for name, value in {**settings, **job.options}.items():
         try:
             model.setParam(name, value)
-        except (KeyError, LookupError, TypeError, ValueError, AttributeError):
+        except KeyError, LookupError, TypeError, ValueError, AttributeError:
             raise option_error("scip", name, value) from None
     variables = model.getVars()
     if job.start is not None:

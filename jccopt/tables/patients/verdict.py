@@ -34,7 +34,7 @@ def patient_key(heard: Mapping[Candidate, Evidence], dropped: Collection[Candida
 
 
 def is_named_patient(key: Candidate) -> bool:
-    return key.is_label and key.has_several_values and key.sizes.max() > 1 and may_name_patient(key.name)
+    return key.is_label and key.has_several_values and int(key.sizes.max()) > 1 and may_name_patient(key.name)
 
 
 def _marks_people(key: Candidate, evidence: Evidence) -> bool:

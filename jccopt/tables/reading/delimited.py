@@ -150,7 +150,7 @@ def _refuse_ragged_rows(groups: Sequence[RowGroup], names: Sequence[str]) -> Non
             ragged.append((numbers.min(), n_fields))
     if ragged:
         number, n_fields = min(ragged)
-        raise ragged_row(number, n_fields, len(names))
+        raise ragged_row(int(number), n_fields, len(names))
 
 
 def _in_file_order(groups: Sequence[RowGroup], width: int) -> pa.Table:

@@ -45,7 +45,7 @@ def read_cells(path: Path, has_header: bool, sheet: str | None, encoding: str | 
 def _codec_name(encoding: str) -> str:
     try:
         "".encode(encoding)  # unlike the lookup, refuses codecs that are not for text
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(f"Unknown encoding {encoding!r}. Common ones are utf-8, windows-1252 and utf-16.") from None
     return codecs.lookup(encoding).name
 

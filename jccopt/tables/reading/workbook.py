@@ -54,7 +54,7 @@ def read_workbook(content: bytes, has_header: bool, title: str | None) -> pa.Tab
             reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True)
             reader.read()
             sheet = _only_table(reader) if title is None else _read_sheet(reader, _find_title(reader, title))
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f"This is not a readable xlsx file: {error}.") from None
