@@ -52,10 +52,14 @@ def evaluate(
     split_by: Annotated[str | None, Option(metavar="COLUMN", help="Leave out each site in turn.")] = None,
     split_at: Annotated[str | None, Option(metavar="DATE", help="Test where --split-by is this or later.")] = None,
     date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="For dates such as 01/02/2020.")] = None,
-    by: Annotated[str | None, Option(metavar="COLUMN", help="Break the results down.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Break the results down; `cluster` is the subgroup.")
+    ] = None,
     false_alarm_rates: Annotated[
         list[float] | None, Option("--false-alarm-rate", help="Report detection here; repeatable.  [default: 0.1, 0.3]")
     ] = None,
+    bedside: options.BedsideFlags,
+    no_missing_indicators: options.NoMissingIndicators = False,
     settings: options.Set = None,
     table_flags: options.TableFlags,
     report: options.Report = None,
@@ -74,14 +78,16 @@ def evaluate(
     splitting = given(
         folds=folds, repeats=repeats, test_share=test_share, split_by=split_by, split_at=split_at, date_order=date_order
     )
-    if model_file is not None and (splitting or models or settings):
+    chosen = model_settings(settings, given(**asdict(bedside)))
+    if model_file is not None and (splitting or models or chosen or no_missing_indicators):
         raise InputError("--model-file tests one saved model on all rows, so it takes no models, settings or splits.")
     keywords = splitting | given(
-        false_alarm_rates=false_alarm_rates, n_jobs=n_jobs, random_state=random_state, checkpoint=checkpoint
+        false_alarm_rates=false_alarm_rates, by=by, n_jobs=n_jobs, random_state=random_state, checkpoint=checkpoint
     )
     roles = {"weight": weight, "split_by": split_by, "by": by}
     if model_file is None:
-        pipelines = _pipelines(models or DEFAULT_MODELS, model_settings(settings), table_flags.keep or [], random_state)
+        shared = {"keep": table_flags.keep or [], "missing_indicators": not no_missing_indicators}
+        pipelines = _pipelines(models or DEFAULT_MODELS, chosen, **shared, random_state=random_state)
         loaded = [_read(path, target, table_flags, roles) for path in tables]
     else:
         saved = jccopt.load_model(model_file).set_params(prepare__allow_shift=allow_shift)
@@ -108,14 +114,12 @@ def evaluate(
         raise typer.Exit(FAILED)
 
 
-def _pipelines(
-    names: list[str], settings: dict[str, Any], keep: list[str], random_state: int | None
-) -> dict[str, "RiskPipeline"]:
+def _pipelines(names: list[str], settings: dict[str, Any], **shared: Any) -> dict[str, "RiskPipeline"]:
     """A setting goes to each model that has it."""
     from jccopt.core.checks import choice
     from jccopt.models.named import make_model
 
-    pipelines = {name: make_model(name, keep=keep, random_state=random_state) for name in names}
+    pipelines = {name: make_model(name, **shared) for name in names}
     classifiers = [pipeline.classifier for pipeline in pipelines.values()]
     known = {setting for classifier in classifiers for setting in classifier.get_params()}
     for setting in settings:

@@ -32,6 +32,8 @@ def fit(
         list[str] | None,
         Option("--routing-feature", metavar="COLUMN", help="A column that picks the cluster; repeatable."),
     ] = None,
+    bedside: options.BedsideFlags,
+    no_missing_indicators: options.NoMissingIndicators = False,
     settings: options.Set = None,
     include_training_data: Annotated[
         bool, Option("--include-training-data", help="Allow a path model's file, which holds patient data.")
@@ -51,13 +53,14 @@ def fit(
     from jccopt.runtime.workers import on_cluster
 
     check_can_be_saved(model, include_training_data)
-    flagged = given(n_clusters=n_clusters, covariates=covariates, routing_features=routing_features)
+    flagged = given(n_clusters=n_clusters, covariates=covariates, routing_features=routing_features, **asdict(bedside))
     classifier_settings = model_settings(settings, flagged)
     pipeline = make_model(
         model,
         threshold=threshold,
         false_alarm_rate=false_alarm_rate,
         keep=table_flags.keep or (),
+        missing_indicators=not no_missing_indicators,
         n_jobs=n_jobs,
         random_state=random_state,
         **classifier_settings,
@@ -71,7 +74,7 @@ def fit(
     pipeline.pos_label = labels.pos_label
     with on_cluster(cluster), status_line():
         pipeline.fit(training.features, labels.values, training.weights, training.patients(labels.values))
-    pipeline.origin_ = training.origin(labels, pipeline.encoding_)
+    pipeline.record_origin(training.origin(labels, pipeline.encoding_))
     save_model(pipeline, output, include_training_data)
 
     _describe(pipeline, json)

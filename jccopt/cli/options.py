@@ -30,6 +30,9 @@ Set = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="An
 _TARGET = Option(metavar="COLUMN", help="The table's outcome.")
 RequiredTarget = Annotated[str, _TARGET]
 Weight = Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight; 2 is the same as the row twice.")]
+NoMissingIndicators = Annotated[
+    bool, Option("--no-missing-indicators", help="Let no risk depend on whether a value was recorded.")
+]
 AllowShift = Annotated[
     bool, Option("--allow-shift", help="Go on though a column lies wholly elsewhere than in training.")
 ]
@@ -68,6 +71,20 @@ class TableFlags(FileFlags):
     group: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="The patient; repeat it for a key of several columns.")
     ] = None
+
+
+@dataclass(frozen=True)
+class BedsideFlags:
+    """What a risk model must keep to. They are named as the models' settings."""
+
+    max_columns: Annotated[int | None, Option(help="The most columns that the model may use.")] = None
+    required: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column that must be among them; repeatable.")
+    ] = None
+    increasing: Annotated[
+        list[str] | None, Option(metavar="NAME", help='A column or "column = level" that may only raise the risk.')
+    ] = None
+    decreasing: Annotated[list[str] | None, Option(metavar="NAME", help="One that may only lower it.")] = None
 
 
 @dataclass(frozen=True)

@@ -141,6 +141,7 @@ def labelled_table(
     features: "pd.DataFrame | None" = None,
 ) -> LabelledTable:
     """`features` are given where a saved model has read its own."""
+    from jccopt.studies.breakdown import means_subgroups
     from jccopt.tables.labels import find_columns
     from jccopt.tables.reading.reader import typed_columns
     from jccopt.tables.reading.value_labels import value_labels
@@ -148,6 +149,8 @@ def labelled_table(
     asked = given(target=target, **roles)
     markers = flags.missing or ()
     names = cells.column_names
+    if means_subgroups(asked.get("by"), names):
+        del asked["by"]
     role_columns = dict(zip(asked, find_columns(list(asked.values()), names), strict=True))
     group_names = find_columns(flags.group or (), names)
     with_role = {name for role, name in role_columns.items() if role != "by"}.union(group_names)

@@ -73,6 +73,12 @@ def jobs(n_jobs: Any) -> int | None:
     return n_jobs
 
 
+def switch(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} is true or false, without quotes, and not {value!r}.")
+    return bool(value)
+
+
 def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise unknown(name, value, allowed)

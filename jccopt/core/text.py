@@ -31,9 +31,14 @@ class Summary:
     def remarks(self) -> list[str]:
         return []
 
+    def appendix(self) -> list[str]:
+        """What only a theorist needs."""
+        return []
+
     def __str__(self) -> str:
         tables = (f"{printable(title)}:\n{aligned(table, indent='  ')}" for title, table in self.tables().items())
-        return "\n\n".join([*tables, "\n".join(map(printable, self.remarks()))])
+        appendix = ["\n".join(["Appendix:", *self.appendix()])] if self.appendix() else []
+        return "\n\n".join([*tables, "\n".join(map(printable, self.remarks())), *appendix])
 
 
 def number(value: float | None, style: str = ".6g") -> str:

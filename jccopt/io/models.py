@@ -36,7 +36,9 @@ class ModelFile(BaseModel):
     model: str
     written_by: str
     settings: dict[str, Any]
+    missing_indicators: bool = True
     origin: TableOrigin | None
+    target: str | None = None
     classes: list[Label] = Field(min_length=2)
     pos_label: Label
     threshold: float = Field(ge=0, le=1)
@@ -99,7 +101,9 @@ def save_model(model: RiskPipeline, path: str | Path, include_training_data: boo
         model=model.name,
         written_by=f"jccopt {__version__}",
         settings=_changed_settings(model.classifier, RECIPES[model.name].build()),
+        missing_indicators=model.preprocessor.missing_indicators,
         origin=model.origin_,
+        target=model.target_,
         classes=classes,
         pos_label=classes[classes.index(model.pos_label_)],
         threshold=model.threshold_,
@@ -165,25 +169,25 @@ def load_model(path: str | Path) -> RiskPipeline:
 
 
 def _pipeline(content: ModelFile) -> RiskPipeline:
-    model = make_model(content.model)
+    model = make_model(content.model, missing_indicators=content.missing_indicators)
     classifier = model.classifier
     known_settings = content.settings.keys() & classifier.get_params().keys() - {"pos_label"}
     classifier.set_params(**{name: content.settings[name] for name in known_settings})
-    model.preprocessor.encoding_ = TableEncoding(content.columns, model.preprocessor.output)
-    features = model.encoding_.sources.features
+    model.preprocessor.encoding_ = TableEncoding(content.columns, model.preprocessor.encoded_output)
+    sources = model.encoding_.sources
     classes = pd.Series(content.classes).to_numpy()
 
     require(type(content.fitted) is RECIPES[content.model].fitted, "name and weights")
-    require(content.fitted.is_used.size == len(features) > 0, "columns and weights")
+    require(content.fitted.is_used.size == len(sources.features) > 0, "columns and weights")
     require(len({column.name for column in content.columns}) == len(content.columns), "column names")
     require(content.pos_label in content.classes, "classes")
     require(len(set(classes)) == content.fitted.n_classes == classes.size, "classes")
 
     model.pos_label_ = classes[content.classes.index(content.pos_label)]
-    classifier.restore(content.fitted, classes, model.pos_label_, features)
+    classifier.restore(content.fitted, classes, model.pos_label_, sources)
     model.pos_label = content.pos_label
     model.ask_only_for_used_columns()
-    model.origin_ = content.origin
+    model.record_origin(content.origin, content.target)
     model.threshold_ = content.threshold
     model.threshold = content.threshold if 0 < content.threshold < 1 else None
     return model

@@ -1,5 +1,6 @@
 """The base of every risk model's estimator."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -10,12 +11,14 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from jccopt.core.checks import Floats
-from jccopt.models.fitted import CalibratedModel, FittedModel, Names
+from jccopt.core.text import Summary
+from jccopt.models.fitted import CalibratedModel, FittedModel
 from jccopt.models.inputs import feature_names, numeric_rows
 from jccopt.models.levels import Columns
+from jccopt.models.names import Names, OutcomeWords, target_name
 from jccopt.models.samples import repeated_rows, training_sample, weighed_rows
 from jccopt.models.wild import TameRanges
-from jccopt.tables.sources import FeatureFrame
+from jccopt.tables.sources import FeatureFrame, FeatureSources
 from jccopt.validation.held_out import HeldOut, Scored
 from jccopt.validation.sample import TrainingSample
 from jccopt.validation.thresholds import NegativeRisks, on_final_scale
@@ -55,6 +58,8 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         rows = self._rows(X, reset=True)
         self.classes_, given = training_sample(self, X, rows, y, sample_weight, groups)
         self.pos_label_ = self.classes_[given.positive_class]
+        self.sources_ = given.sources
+        self.name_outcome(target_name(y))
         sample = (
             repeated_rows(given, groups is not None) if self.counts_rows else weighed_rows(given, groups is not None)
         )
@@ -85,15 +90,21 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         """The risks of held-out negatives, rising."""
         return None if self.held_out_negatives_ is None else self.held_out_negatives_.risks
 
-    def restore(self, model: FittedModel, classes: np.ndarray, pos_label: Any, features: list[str]) -> None:
+    def restore(self, model: FittedModel, classes: np.ndarray, pos_label: Any, sources: FeatureSources) -> None:
         """Become the fitted estimator that a model file describes."""
         self.model_ = model
         self.classes_ = classes
         self.pos_label_ = pos_label
-        self.feature_names_in_ = np.array(features, object)
-        self.n_features_in_ = len(features)
+        self.sources_ = sources
+        self.feature_names_in_ = np.array(sources.features, object)
+        self.n_features_in_ = len(sources.features)
         self.tame_ranges_ = None
         self.held_out_negatives_ = None
+
+    def name_outcome(self, target: str | None, merged: Sequence[str] = ()) -> None:
+        """Say what explanations call the outcome: its column, and its values if the positive class merges some."""
+        other = next(label for label in self.classes_.tolist() if label != self.pos_label_)
+        self.outcome_words_ = OutcomeWords.of(target, self.pos_label_, other, merged)
 
     def _rows(self, X: Any, reset: bool = False) -> Any:
         """`X` checked, in the form that the fitted model takes."""
@@ -109,7 +120,7 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
     @property
     def _names(self) -> Names:
         classes = self.classes_.tolist()
-        return Names(feature_names(self), [str(label) for label in classes], classes.index(self.pos_label_))
+        return Names(self.sources_, list(map(str, classes)), classes.index(self.pos_label_), self.outcome_words_)
 
     @property
     def looks_for_subgroups(self) -> bool:
@@ -137,8 +148,11 @@ class RiskClassifier(ClassifierMixin, BaseEstimator):
         """One explanation for each row of `X`; without `X`, a description of the model."""
         check_is_fitted(self)
         if X is None:
-            return self.model_.describe(self._names)
+            return self._describe()
         return self.model_.explain(self._rows(X), self._names)
+
+    def _describe(self) -> Summary:
+        return self.model_.describe(self._names)
 
     def sizes(self, X: Any) -> dict[str, float]:
         """Measures of the model's complexity on the rows `X`, such as its number of clusters."""

@@ -9,7 +9,8 @@ from scipy.special import logit
 
 from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
-from jccopt.models.fitted import CalibratedModel, Names
+from jccopt.models.fitted import CalibratedModel
+from jccopt.models.names import Names
 from jccopt.validation.calibration import Calibration
 
 LEAST_PROBABILITY = 1e-9  # keeps the log odds of a certain prediction finite

@@ -14,9 +14,10 @@ def risk_step(calibration: Calibration, score: float, risk: float) -> str:
     return f"Risk = {_risk_formula(calibration, f'{score:.4g}')} = {risk:.3g}."
 
 
+def tuning_remark(auc: float) -> str:
+    return f"AUC on the folds used for tuning: {auc:.3f}. That flatters the model; `evaluate` does not."
+
+
 def risk_remarks(calibration: Calibration, auc: float) -> list[str]:
     """The last lines of a model's description."""
-    return [
-        f"Risk = {_risk_formula(calibration, 'score')}.",
-        f"AUC on the folds used for tuning: {auc:.3f}. That flatters the model; `evaluate` does not.",
-    ]
+    return [f"Risk = {_risk_formula(calibration, 'score')}.", tuning_remark(auc)]

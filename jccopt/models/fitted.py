@@ -1,7 +1,7 @@
 """What every fitted model can do. A savable one is a frozen dataclass, whose fields are its part of a model file."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +9,8 @@ from scipy.special import expit
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.text import Summary
+from jccopt.models.names import Names
 from jccopt.validation.calibration import Calibration
-
-
-class Names(NamedTuple):
-    """The user's words for what a fitted model knows only by position."""
-
-    features: list[str]
-    classes: list[str]
-    positive_class: int
 
 
 class FittedModel(ABC):

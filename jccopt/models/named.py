@@ -17,6 +17,7 @@ def make_model(
     pos_label: Any = None,
     keep: Sequence[str] = (),
     allow_shift: bool = False,
+    missing_indicators: bool = True,
     n_jobs: int | None = None,
     random_state: int | None = None,
     **settings: Any,
@@ -42,6 +43,8 @@ def make_model(
     allow_shift : bool, default False
         Predict, with a warning, for a table in which a column lies wholly elsewhere than in training. On a loaded
         model, use `set_params(prepare__allow_shift=True)`.
+    missing_indicators : bool, default True
+        Whether the risk may depend on which values were recorded. If not, a gap is only filled.
     n_jobs : int, optional
         The number of cores, or -1 for all, if the classifier can use several. It never changes a result.
     random_state : int, optional
@@ -55,7 +58,8 @@ def make_model(
     -------
     RiskPipeline
         An unfitted scikit-learn pipeline with the steps `prepare` and `model`. It adds `predict_risk`,
-        `predict_table`, `used_columns_` and `threshold_`, and `explain` for a model that `save_model` can write.
+        `predict_table`, `used_columns_` and `threshold_`, `explain` for a model that `save_model` can write, and
+        `coefficients` for a linear one.
 
     Examples
     --------
@@ -77,7 +81,7 @@ def make_model(
         if value is not None and setting in known_settings:
             settings[setting] = value
     steps = [
-        ("prepare", TablePreprocessor(recipe.output, keep, allow_shift)),
+        ("prepare", TablePreprocessor(recipe.output, keep, allow_shift, missing_indicators)),
         ("model", classifier.set_params(**settings)),
     ]
     return RiskPipeline(steps, name=name, threshold=threshold, false_alarm_rate=false_alarm_rate, pos_label=pos_label)

@@ -22,6 +22,7 @@ from jccopt.models.cohort import Cohort
 from jccopt.models.fitted import FittedModel
 from jccopt.models.inputs import positive_position
 from jccopt.models.linear.explanation import LinearExplanation
+from jccopt.models.names import target_name
 from jccopt.models.registry import RECIPES
 from jccopt.models.samples import are_counts
 from jccopt.tables.encoding import TableEncoding
@@ -42,6 +43,7 @@ class RiskPipeline(Pipeline):
     """
 
     origin_: TableOrigin | None = None  # how the command line read the training table
+    target_: str | None = None  # the outcome's column
     fewest_patients_: int | None = None  # of a class, in training; a loaded model does not know
 
     def __init__(
@@ -116,9 +118,17 @@ class RiskPipeline(Pipeline):
         self.pos_label_ = cohort.classes[positive_position(cohort.classes, cohort.outcome, pos_label, cohort.weights)]
         self.fewest_patients_ = int(cohort.patients.count_by(cohort.outcome, cohort.classes.size).min())
         self._fit_steps(cohort, params)
+        self.record_origin(None, target_name(y))
         self.ask_only_for_used_columns()
         self.threshold_ = self._chosen_threshold(cohort)
         return self
+
+    def record_origin(self, origin: TableOrigin | None, target: str | None = None) -> None:
+        """Keep how the training table was read, or at least its outcome's name, so that explanations use it."""
+        self.origin_ = origin
+        self.target_ = target if origin is None else origin.target
+        if isinstance(self.classifier, RiskClassifier):
+            self.classifier.name_outcome(self.target_, () if origin is None else origin.positive)
 
     def _fit_steps(self, cohort: Cohort, params: dict[str, Any]) -> None:
         has_counts = cohort.weights is not None and are_counts(cohort.weights)
@@ -268,6 +278,11 @@ class RiskPipeline(Pipeline):
             if isinstance(explanation, LinearExplanation):
                 explanation.mark(set(own.columns[filled]), set(own.columns[limited]))
         return explanations
+
+    @available_if(lambda self: hasattr(self.classifier, "coefficients"))
+    def coefficients(self) -> pd.DataFrame:
+        """A linear model's weights as log odds and odds ratios; see `JCCClassifier.coefficients`."""
+        return self.classifier.coefficients()
 
     @property
     def used_columns_(self) -> list[str]:

@@ -1,7 +1,7 @@
 """What each kind of result puts on its page."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ from jccopt.studies.comparison import Comparison
 
 if TYPE_CHECKING:
     from jccopt.models.hsic.estimator import HSICLasso
-    from jccopt.models.linear.explanation import LinearDescription
+    from jccopt.models.linear.description import LinearDescription
     from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Evaluation
 
@@ -38,6 +38,8 @@ class Chapter:
     tables: Mapping[str, Table]  # by their titles
     remarks: Sequence[str] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
+    curves: Mapping[str, Plot] = field(default_factory=dict)  # small figures, by their columns
+    appendix: Sequence[str] = ()
 
 
 def chapter_of(result: "Reportable") -> Chapter:
@@ -93,38 +95,55 @@ def _evaluation(evaluation: "Evaluation") -> Chapter:
 
 
 def _model(model: "RiskPipeline") -> Chapter:
-    from jccopt.models.linear.explanation import LinearDescription
+    from jccopt.models.linear.description import LinearDescription
 
     if model.describes_few_patients:
         raise InputError(f"A class has under {FEWEST_PATIENTS} patients, so a report would describe them.")
     description: Summary = model.explain()
     used = model.used_columns_
     finding = f"uses {len(used):,} of {counted(model.preprocessor.n_features_in_, 'column')}"
-    figures = {}
-    if isinstance(description, LinearDescription):
-        figures = _linear_figures(model, description)
-        if len(description.clusters) > 1:
-            finding = f"finds {len(description.clusters)} subgroups among the positives, and {finding}"
-    return Chapter(
+    chapter = Chapter(
         kind="Risk model",
-        conclusion=f"The {model.name} model {finding}.",
-        summary=f"Positive class: {model.pos_label_}. Columns used: {listed(used, LISTED_COLUMNS) or 'none'}.",
-        figures=figures,
+        conclusion=f'The {model.name} model of "{model.classifier.outcome_words_.event}" {finding}.',
+        summary=f"Columns used: {listed(used, LISTED_COLUMNS) or 'none'}.",
+        figures={},
         tables=description.tables(),
         remarks=[*description.remarks(), *model.preprocessor.report()],
         settings=model.classifier.get_params() | {"threshold": model.threshold_},
+        appendix=description.appendix(),
+    )
+    if not isinstance(description, LinearDescription):
+        return chapter
+    columns = [shape.column for shape in description.clusters[0].shapes]
+    return replace(
+        chapter,
+        conclusion=f"{chapter.conclusion} {_subgroup_finding(description)}".strip(),
+        figures=_linear_figures(description),
+        curves={column: partial(plots.plot_curve, description, column) for column in columns},
     )
 
 
-def _linear_figures(model: "RiskPipeline", description: "LinearDescription") -> dict[str, Plot]:
+def _subgroup_finding(description: "LinearDescription") -> str:
+    evidence = description.evidence
+    n_clusters = len(description.clusters)
+    if n_clusters == 1:
+        return "" if evidence is None else "It finds no subgroups."
+    if evidence is None:
+        return f"It has {n_clusters} subgroups, which were not tested."
+    if evidence.supports_subgroups:
+        return f"It finds {n_clusters} subgroups, which held-out patients support."
+    return f"It has {n_clusters} subgroups as asked, but held-out patients do not support them."
+
+
+def _linear_figures(description: "LinearDescription") -> dict[str, Plot]:
     figures: dict[str, Plot] = {}
     is_clustered = len(description.clusters) > 1
     for number, cluster in enumerate(description.clusters):
         if cluster.weights:
-            whose = f" of cluster {number}, and its profile" if is_clustered else ""
-            figures[f"The heaviest weights{whose}."] = partial(plots.plot_cluster, model, number)
-    if len(description.candidates) > 1:
-        figures["Clusters count if the folds agree on them."] = partial(plots.plot_stability, model)
+            whose = f" of subgroup {number}, and its profile" if is_clustered else ""
+            figures[f"The heaviest weights{whose}."] = partial(plots.plot_cluster, description, number)
+    if is_clustered and len(description.candidates) > 1:
+        figures["How well each number of subgroups did on held-out folds."] = partial(plots.plot_stability, description)
     return figures
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba")  # whose versions the page records
 # A judgement, for two figures side by side.
 FIGURE_INCHES = (5.6, 3.6)
+SMALL_INCHES = (2.7, 1.9)  # for four
 FONT_POINTS = 9
 NO_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 
@@ -76,14 +77,14 @@ def write_report(
     write_text(path, page)
 
 
-def _drawn(plot: Plot) -> str:
+def _drawn(plot: Plot, is_small: bool = False) -> str:
     """As an image of its own, in which nothing can run."""
     svg = io.BytesIO()
     with (
         matplotlib.rc_context({"svg.fonttype": "none", "font.size": FONT_POINTS}),
         warnings.catch_warnings(action="ignore", category=UserWarning),  # of glyphs that the browser will supply
     ):
-        figure = Figure(FIGURE_INCHES, layout="constrained")
+        figure = Figure(SMALL_INCHES if is_small else FIGURE_INCHES, layout="constrained")
         plot(figure.add_subplot())
         figure.savefig(svg, format="svg", metadata=NO_METADATA)
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

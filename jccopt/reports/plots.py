@@ -9,7 +9,6 @@ from matplotlib.ticker import MaxNLocator
 from jccopt.core import checks
 from jccopt.core.errors import InputError
 from jccopt.core.result import Progress, Result
-from jccopt.core.text import counted
 from jccopt.reports import subjects
 from jccopt.reports.style import (
     BLUE,
@@ -19,6 +18,7 @@ from jccopt.reports.style import (
     ZERO_LINE,
     line_styles,
     plain_label,
+    plain_text,
     titled_axes,
     with_legend,
 )
@@ -27,7 +27,7 @@ from jccopt.studies.comparison import Comparison
 if TYPE_CHECKING:
     from jccopt.models.base import RiskClassifier
     from jccopt.models.hsic.estimator import HSICLasso
-    from jccopt.models.linear.explanation import LinearDescription
+    from jccopt.models.linear.description import LinearDescription
     from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Evaluation
 
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 MOST_FEATURES = 10  # that one plot names
 BAR_HEIGHT = 0.4  # of a row, which has two bars
 FEWEST_BAR_ROWS = 4  # so that one or two bars do not fill the plot
+FLAT_END = 0.08  # of a curve's width, drawn beyond each outer knot
 HIGHEST_THRESHOLD = 4  # times the prevalence
 
 
@@ -161,8 +162,8 @@ def plot_net_benefit(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
 def plot_cluster(model: "Linear", cluster: int = 0, ax: Axes | None = None) -> Axes:
     """Draw a cluster's heaviest weights, beside how far its patients are from the negatives.
 
-    Both are in standard deviations. The distances are left out for a cluster so small that they would describe
-    individuals.
+    The weights are log odds per standard deviation, and the distances standard deviations. Those are left out for a
+    cluster so small that they would describe individuals.
 
     Parameters
     ----------
@@ -188,25 +189,74 @@ def plot_cluster(model: "Linear", cluster: int = 0, ax: Axes | None = None) -> A
     >>> model = make_model("logistic").fit(cohort.rows, cohort.outcome)
     >>> ax = plot_cluster(model, ax=Figure().add_subplot())
     >>> ax.get_title("left"), len(ax.get_yticks())
-    ('40 positives', 4)
+    ('Weights, from 40 rows with "outcome = 1"', 4)
     """
     description = subjects.linear_description("plot_cluster", model)
     shown = description.clusters[checks.integer("cluster", cluster, 0, len(description.clusters) - 1)]
-    title = counted(shown.size, "positive")
-    if len(description.clusters) > 1:
-        title = f"Cluster {cluster}: {title}"
-    ax = titled_axes(ax, title, "in standard deviations")
+    ax = titled_axes(ax, plain_text(description.title(cluster)), "in standard deviations")
 
-    weights = shown.weights[:MOST_FEATURES]
+    by_feature = {weight.feature: weight for weight in shown.weights}  # the pieces of a curve share one bar
+    weights = sorted(by_feature.values(), key=lambda weight: -abs(weight.standardised))[:MOST_FEATURES]
     rows = np.arange(len(weights))
-    ax.barh(rows - BAR_HEIGHT / 2, [weight.standardised for weight in weights], BAR_HEIGHT, color=BLUE, label="weight")
+    ax.barh(
+        rows - BAR_HEIGHT / 2,
+        [weight.standardised for weight in weights],
+        BAR_HEIGHT,
+        color=BLUE,
+        label="log odds for one",
+    )
     distances = [weight.difference for weight in weights if weight.difference is not None]  # all or none
     if distances:
-        ax.barh(rows + BAR_HEIGHT / 2, distances, BAR_HEIGHT, color=ORANGE, label="distance from the negatives")
+        ax.barh(rows + BAR_HEIGHT / 2, distances, BAR_HEIGHT, color=ORANGE, label="cases' distance from the others")
     ax.set_yticks(rows, [plain_label(weight.feature) for weight in weights])
     ax.set_ylim(max(len(weights), FEWEST_BAR_ROWS) + 0.9, -0.6)  # the heaviest on top, and room for the legend below
     ax.axvline(0, **ZERO_LINE)
     return with_legend(ax, "lower right")
+
+
+def plot_curve(model: "Linear", column: str, ax: Axes | None = None) -> Axes:
+    """Draw what a column that bends adds to the log odds, with a line for each subgroup.
+
+    Parameters
+    ----------
+    model : RiskPipeline, estimator or description
+        A fitted `jcc` model, or what its `explain()` returned.
+    column : str
+        The column's name.
+    ax : Axes, optional
+        Where to draw. By default pyplot's current axes.
+
+    Returns
+    -------
+    Axes
+        Those that were drawn on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from matplotlib.figure import Figure
+    >>> from jccopt import make_model
+    >>> from jccopt.reports import plot_curve
+    >>> table = pd.DataFrame({"sodium": list(range(120, 160)) * 5})
+    >>> model = make_model("jcc").fit(table, abs(table["sodium"] - 140) > 12)
+    >>> plot_curve(model, "sodium", Figure().add_subplot()).get_xlabel()
+    'sodium'
+    """
+    description = subjects.linear_description("plot_curve", model)
+    checks.choice("column that bends", column, [shape.column for shape in description.clusters[0].shapes])
+    ax = titled_axes(ax, "", plain_label(column), "log odds")
+    for (label, cluster), style in zip(enumerate(description.clusters), line_styles(), strict=False):
+        [shape] = [shape for shape in cluster.shapes if shape.column == column]
+        beyond = FLAT_END * (shape.knots[-1] - shape.knots[0])
+        values = [shape.knots[0] - beyond, *shape.knots, shape.knots[-1] + beyond]
+        name = f"subgroup {label}" if len(description.clusters) > 1 else None
+        heights = np.interp(values, shape.knots, shape.log_odds)
+        ax.plot(values, heights, marker="o", markersize=3, markevery=slice(1, -1), label=name, **style)
+    # On one scale, a slight curve looks slight.
+    everywhere = [height for cluster in description.clusters for shape in cluster.shapes for height in shape.log_odds]
+    ax.update_datalim([(shape.knots[0], min(everywhere)), (shape.knots[0], max(everywhere))])
+    ax.axhline(0, **GUIDE)
+    return with_legend(ax)
 
 
 def plot_stability(model: "Linear", ax: Axes | None = None) -> Axes:

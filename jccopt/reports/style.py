@@ -49,14 +49,16 @@ def line_styles() -> Iterator[dict[str, Any]]:
         yield {"color": colour, "linestyle": dashes}
 
 
+def plain_text(text: str) -> str:
+    """A user's text, which Matplotlib must not typeset as mathematics."""
+    return printable(text).replace("$", r"\$")
+
+
 def plain_label(name: str) -> str:
-    """A user's text, which Matplotlib must neither typeset as mathematics nor leave out of a legend."""
-    text = printable(name)
-    if len(text) > LONGEST_NAME:
-        text = f"{text[: LONGEST_NAME - KEPT_ENDING - 1]}…{text[-KEPT_ENDING:]}"
-    if text.startswith("_"):
-        text = f" {text}"
-    return text.replace("$", r"\$")
+    """The same, short enough for an axis, and such that Matplotlib does not leave it out of a legend."""
+    if len(name) > LONGEST_NAME:
+        name = f"{name[: LONGEST_NAME - KEPT_ENDING - 1]}…{name[-KEPT_ENDING:]}"
+    return plain_text(f" {name}" if name.startswith("_") else name)
 
 
 def with_legend(ax: Axes, corner: Corner | None = None) -> Axes:

@@ -10,7 +10,7 @@ from jccopt.core.result import Result
 from jccopt.studies.comparison import METHOD_NAMES, Comparison
 
 if TYPE_CHECKING:
-    from jccopt.models.linear.explanation import LinearDescription
+    from jccopt.models.linear.description import LinearDescription
 
 
 def check_evaluation(plot: str, given: object) -> None:
@@ -32,7 +32,7 @@ def check_selector(plot: str, given: object) -> None:
 
 def linear_description(plot: str, given: Any) -> "LinearDescription":
     from jccopt.models.base import RiskClassifier
-    from jccopt.models.linear.explanation import LinearDescription
+    from jccopt.models.linear.description import LinearDescription
     from jccopt.models.pipeline import RiskPipeline
 
     model = given.classifier if isinstance(given, RiskPipeline) else given

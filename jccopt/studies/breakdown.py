@@ -1,18 +1,25 @@
 """Dividing the rows of an evaluation into parts, by the values of one column."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from jccopt.core.checks import Ints
 from jccopt.models.levels import equal_count_levels, is_discrete
 from jccopt.tables.cells import spellings_of
-from jccopt.tables.labels import category_keys
+from jccopt.tables.labels import category_keys, fold
 from jccopt.tables.patients.record import Patients
 
 SMALLEST_PART = 10  # patients; the figures of fewer would come near to describing one
 # Judgements of what makes a readable table.
 MOST_PARTS = 30
 MOST_DISCRETE_VALUES = 12  # a column with more distinct numbers is cut into quartiles
+
+
+def means_subgroups(by: object, columns: Iterable[str]) -> bool:
+    """Whether `by` asks for the model's clusters. A column of that name comes first."""
+    return isinstance(by, str) and fold(by) == "cluster" and "cluster" not in map(fold, columns)
 
 
 def breakdown_parts(by: pd.Series, patients: Patients, tested: Ints) -> dict[str, np.ndarray]:

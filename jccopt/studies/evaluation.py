@@ -18,8 +18,9 @@ from jccopt.models.cohort import Cohort
 from jccopt.models.inputs import positive_position
 from jccopt.models.named import make_model
 from jccopt.models.pipeline import RiskPipeline
+from jccopt.studies.breakdown import means_subgroups
 from jccopt.studies.checkpoints import run_jobs
-from jccopt.studies.folds import run_fold
+from jccopt.studies.folds import routed_subgroups, run_fold
 from jccopt.studies.results import Evaluation
 from jccopt.studies.scoring import FoldResult, summarise
 from jccopt.tables.frames import as_frame, column_or_values
@@ -89,7 +90,8 @@ def evaluate(
     date_order : {"dmy", "mdy"}, optional
         How to read a date such as 01/02/2020 in `split_by` or `split_at`.
     by : str or array-like, optional
-        Also give the results for each value of this column, or for each quartile of its numbers.
+        Also give the results for each value of this column, or for each quartile of its numbers. "cluster" stands
+        for the subgroups of the first model that has any, fitted on all rows.
     fitted : bool, default False
         The models are fitted already: test them on all rows, and train nothing.
     false_alarm_rates : list of float, default (0.1, 0.3)
@@ -126,7 +128,8 @@ def evaluate(
     rates = [checks.share("A false-alarm rate", rate) for rate in false_alarm_rates]
     models = _named_models(models, seed)
     split_values = column_or_values(table, split_by, "split_by")
-    by_values = column_or_values(table, by, "by")
+    is_by_subgroup = means_subgroups(by, list(table))
+    by_values = None if is_by_subgroup else column_or_values(table, by, "by")
     if isinstance(group, str) and isinstance(split_by, str) and group == split_by:
         group = split_values
     if isinstance(split_by, str) and not fitted:  # no model may learn from the column that splits
@@ -152,6 +155,9 @@ def evaluate(
     notes = _surprises(pipelines, cohort.table) if fitted else _preprocessing_notes(pipelines, cohort)
     if cohort.patients.found_by:
         notes.insert(0, cohort.patients.found_by)
+    if is_by_subgroup:
+        by_values, note = routed_subgroups(models, cohort, positive_class, fitted)
+        notes.append(note)
 
     splits = plan.splits
     jobs = [(model, split, positive_class) for model in models.values() for split in splits]

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from typing import Any
 
@@ -42,6 +42,24 @@ def run_fold(cohort: Cohort, model: Any, split: Split, positive_class: int) -> J
         kind = type(error).__name__
         result = FoldResult(error=f"{kind}, whose text may hold a cell of the table.", full_error=f"{kind}: {error}")
     return result._asdict()
+
+
+def routed_subgroups(
+    models: Mapping[str, Any], cohort: Cohort, positive_class: int, is_fitted: bool
+) -> tuple[pd.Series, str]:
+    """Each row's subgroup, and a note on whose they are. Each fold would number its own in another way."""
+    for name, model in models.items():
+        classifier = model.classifier if isinstance(model, RiskPipeline) else model
+        if isinstance(classifier, RiskClassifier) and classifier.looks_for_subgroups:
+            with quietly():
+                whole = model if is_fitted else _fitted(clone(model), cohort, positive_class)
+                clusters = whole.predict_cluster(_seen_by(whole, cohort.table, cohort))
+            found = "only one subgroup" if not clusters.any() else f"{clusters.max() + 1} subgroups"
+            how = "," if is_fitted else ", fitted on all rows,"
+            return pd.Series(
+                clusters, name="cluster"
+            ), f"The clusters are those of {name}{how} which routes rows to {found}."
+    raise InputError("by cluster needs a model that looks for subgroups, such as jcc.")
 
 
 def _without_cells(message: str, columns: Collection[str]) -> str:

@@ -45,6 +45,11 @@ class NumberColumn:
             names.append(f"{self.name} is missing")
         return names
 
+    @property
+    def gap_feature(self) -> int | None:
+        """The position among its features of the one that tells whether it was recorded."""
+        return -1 if self.marks_missing else None
+
     def values(self, column: pd.Series) -> Floats:
         """Not yet limited."""
         values = as_numbers(column)
@@ -83,6 +88,7 @@ class CategoryColumn:
     shares: list[float]
     n_pooled: int
     is_spelt_exactly: bool = False  # training had two codes with one number, such as 250.1 and 250.10
+    fills_gaps: bool = False  # if so, a gap is never among the rare categories
     kind: Literal["category"] = "category"
 
     def __post_init__(self) -> None:
@@ -95,6 +101,20 @@ class CategoryColumn:
     @property
     def features(self) -> list[str]:
         return [self.feature_of(category) for category in self.categories[self._n_implied :]]
+
+    @property
+    def gap_feature(self) -> int | None:
+        if MISSING not in self.categories:
+            return None
+        return 0 if self._n_implied else self.categories.index(MISSING)
+
+    def indicators(self, features: Floats) -> Floats:
+        """Its features, with a column for the implied category too."""
+        return np.column_stack([1 - features[:, 0], features]) if self._n_implied else features
+
+    def level_weights(self, weights: Floats) -> Floats:
+        """The weight of each category, from those of its features."""
+        return np.append(np.zeros(self._n_implied), weights)
 
     def feature_of(self, category: str) -> str:
         """The name of a category's indicator, though the implied one is no feature."""
@@ -110,6 +130,8 @@ class CategoryColumn:
         is_unnamed = np.array([position is None for position in found]) & [text != MISSING for text in spellings]
         other = self.categories.index(OTHER) if OTHER in self.categories else -1
         positions = np.array([other if position is None else position for position in found])
+        if self.fills_gaps:
+            positions[[text == MISSING for text in spellings]] = -1
         return CategoryCodes(positions[codes], int(is_unnamed[codes].sum()))
 
     def encode(self, positions: Ints, out: Floats) -> None:

@@ -38,7 +38,7 @@ class ColumnValues(NamedTuple):
             n_new_gaps = 0 if column.n_missing else int(np.count_nonzero(np.isnan(numbers)))
             return cls(column, numbers, 0, n_new_gaps)
         positions, n_unnamed = column.values(cells)
-        may_have_had_gaps = MISSING in column.categories or column.n_pooled
+        may_have_had_gaps = MISSING in column.categories or column.n_pooled or column.fills_gaps
         return cls(column, positions, n_unnamed, 0 if may_have_had_gaps else cells.isna().sum())
 
     def with_gaps(self) -> np.ndarray | pd.Categorical:
@@ -182,5 +182,6 @@ def _tell_surprises(parts: Sequence[ColumnValues], needed: Collection[str], allo
             check_units(column.name, column.usual, values, None if allow_shift else SHIFT_REMEDY)
         warn_if_one_sided(column, values)
     warn_of_wild({column.name: (values, column.is_wild(values)) for column, values in numbers})
+    parts = [part for part in parts if part.column.name in needed]
     warn_of_rows("a category unseen or rare in training", {part.column.name: part.n_unnamed for part in parts})
     warn_of_rows("a gap where training had none", {part.column.name: part.n_new_gaps for part in parts})

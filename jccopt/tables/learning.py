@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ FULL_RANGE_PATIENTS = 120
 ROUNDING_WIDTHS = 0.05  # that rounding may add
 
 IDENTIFIER = "it looks like an identifier"
+ONLY_GAPS = "only its gaps tell anything"
 NEARLY_CONSTANT = "it is (nearly) constant"
 
 
@@ -45,6 +47,7 @@ def learn_encoding(
     output: str = "numbers",
     keep: Sequence[str] = (),
     is_for_program: bool = False,
+    marks_gaps: bool = True,
 ) -> TableEncoding:
     """`keep` is the user's word that a column is what it seems.
 
@@ -54,6 +57,8 @@ def learn_encoding(
     checks.choice("output", output, OUTPUTS)
     kept = named_columns(keep, list(table))
     columns = [_learn_column(str(name), cells, name in kept, patients, is_for_program) for name, cells in table.items()]
+    if not marks_gaps:
+        columns = [_without_gap_feature(column) for column in columns]
     if outcome is not None:
         columns = without_idle_tails(columns, table, outcome, patients, kept)
     encoding = TableEncoding(columns, output)
@@ -63,6 +68,20 @@ def learn_encoding(
         raise InputError("No column is left to learn from. " + " ".join(encoding.report()))
     _warn_of_slips(encoding, table, patients)
     return encoding
+
+
+def _without_gap_feature(column: Column) -> Column:
+    if isinstance(column, NumberColumn):
+        return replace(column, marks_missing=False) if column.varies else DroppedColumn(column.name, ONLY_GAPS)
+    if isinstance(column, DroppedColumn):
+        return column
+    shares = {name: share for name, share in zip(column.categories, column.shares, strict=True) if name != MISSING}
+    if len(shares) < 2:
+        return DroppedColumn(column.name, ONLY_GAPS)
+    total = sum(shares.values())
+    return replace(
+        column, categories=list(shares), shares=[share / total for share in shares.values()], fills_gaps=True
+    )
 
 
 def _warn_of_slips(encoding: TableEncoding, table: pd.DataFrame, patients: Patients) -> None:

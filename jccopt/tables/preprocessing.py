@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from jccopt.core import checks
 from jccopt.core.notices import collecting
 from jccopt.tables.frames import as_frame
 from jccopt.tables.learning import learn_encoding
@@ -32,6 +33,8 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         Columns to learn from though they look like identifiers, or have many values that predict nothing.
     allow_shift : bool, default False
         Go on, with a warning, where a column of new rows lies wholly elsewhere than in training.
+    missing_indicators : bool, default True
+        Whether the features may tell that a value was not recorded. If not, every gap is filled.
 
     Attributes
     ----------
@@ -63,10 +66,22 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
     notes_: Sequence[str] = ()  # a model file holds none
     needed_columns_: Sequence[str] | None = None  # a fitted pipeline names those that its model uses
 
-    def __init__(self, output: str = "numbers", keep: Sequence[str] = (), allow_shift: bool = False) -> None:
+    def __init__(
+        self,
+        output: str = "numbers",
+        keep: Sequence[str] = (),
+        allow_shift: bool = False,
+        missing_indicators: bool = True,
+    ) -> None:
         self.output = output
         self.keep = keep
         self.allow_shift = allow_shift
+        self.missing_indicators = missing_indicators
+
+    @property
+    def encoded_output(self) -> str:
+        """`output`, unless that would show gaps which must not show."""
+        return "filled columns" if self.output == "columns" and not self.missing_indicators else self.output
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Learn what each column of the table `X` is.
@@ -75,9 +90,10 @@ class TablePreprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=N
         shows which text columns with many values are worth keeping.
         """
         table = as_frame(X)
+        marks_gaps = checks.switch("missing_indicators", self.missing_indicators)
         patients = find_patients(table, y, groups, self.keep)
         with collecting() as warnings:
-            self.encoding_ = learn_encoding(table, patients, y, self.output, self.keep)
+            self.encoding_ = learn_encoding(table, patients, y, self.encoded_output, self.keep, marks_gaps=marks_gaps)
         self.notes_ = [patients.found_by, *warnings] if patients.found_by else warnings
         self.needed_columns_ = None
         return self

@@ -13,6 +13,7 @@ from jccopt.tables.patients.record import Patients
 # a slipped decimal point mostly passes it, and the top of a skewed laboratory value seldom does.
 WILD_WIDTHS = 3
 MOST_WILD_SHARE = 0.02  # a judgement: more values than this, at one end, are no slips
+QUANTILE_BAND = 0.04  # of the patients, on each side of a quantile that is rounded
 
 
 class Range(NamedTuple):
@@ -62,6 +63,12 @@ class PatientValues(NamedTuple):
         """The median, rounded as far as the five patients around it allow."""
         lowest = max(0, (self.n_patients - FEWEST_PATIENTS) // 2)
         return roundest(self.middles[lowest], self.middles[-1 - lowest])
+
+    def round_quantile(self, share: float) -> float:
+        """The roundest number among the patients around this quantile, who are five or more."""
+        reach = max(FEWEST_PATIENTS // 2, int(QUANTILE_BAND * self.n_patients))
+        rank = min(max(int(share * self.n_patients), reach), self.n_patients - 1 - reach)
+        return roundest(self.middles[rank - reach], self.middles[rank + reach])
 
     def tame(self) -> Range:
         """Of all values but the wild ones. Its ends are single patients' values, and must not be stored."""

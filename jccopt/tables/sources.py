@@ -1,7 +1,8 @@
 """Which table column each feature comes from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from jccopt.core import checks
-from jccopt.tables.columns import Column
+from jccopt.core.checks import Ints
+from jccopt.tables.columns import CategoryColumn, Column, DroppedColumn, NumberColumn
 from jccopt.tables.labels import find_columns
 
 
@@ -31,6 +33,35 @@ class FeatureSources:
     def groups(self) -> list[str] | None:
         """The `feature_groups` under which a column counts once; None if each has one feature anyway."""
         return self.columns if len(set(self.columns)) < len(self.columns) else None
+
+    def by_column(self) -> Iterator[tuple[NumberColumn | CategoryColumn | None, Ints]]:
+        """The positions of each column's features, with what is known of the column if it was preprocessed."""
+        learnt = {column.name: column for column in self.learnt if not isinstance(column, DroppedColumn)}
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.columns):
+            positions.setdefault(name, []).append(position)
+        return ((learnt.get(name), np.array(own)) for name, own in positions.items())
+
+    @cached_property
+    def gap_of(self) -> Ints:
+        """For each feature, the one that tells whether its column was recorded, or −1."""
+        gaps = np.full(len(self.features), -1)
+        for column, features in self.by_column():
+            if column is not None and column.gap_feature is not None:
+                gaps[features] = features[column.gap_feature]
+        return gaps
+
+    @property
+    def is_gap(self) -> NDArray[np.bool_]:
+        return self.gap_of == np.arange(len(self.features))
+
+    @cached_property
+    def is_indicator(self) -> NDArray[np.bool_]:
+        """Of a category or of a gap."""
+        is_indicator = self.is_gap
+        for column, features in self.by_column():
+            is_indicator[features] |= isinstance(column, CategoryColumn)
+        return is_indicator
 
     def names(self, setting: str, wanted: Any) -> list[str]:
         """What a setting gives, one or several, with each position replaced by the name of its column."""

@@ -61,6 +61,10 @@ class TrainingSample:
         least_step = self._share_of_heaviest(weights) * np.where(usual_step > 0, usual_step, 1.0)
         return blurred(weights @ values / weights.sum(), least_step)
 
+    def blurred_share(self, is_met: np.ndarray, is_member: np.ndarray) -> float:
+        """The same for the share of the members who meet some condition."""
+        return float(self.blurred_mean(is_met[:, None], is_member, np.ones(1))[0])
+
     def blurred_deviation(self, deviation: Floats, usual_step: Floats) -> Floats:
         """The same for standard deviations, since that of an indicator tells its count."""
         least_step = self._share_of_heaviest(np.ones(self.n_rows)) * usual_step**2

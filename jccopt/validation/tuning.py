@@ -58,7 +58,7 @@ def without_gain(patience: int) -> StoppingRule:
     return should_stop
 
 
-def best_trial(trials: Sequence[Trial]) -> Trial:
+def best_trial[Kind: Trial](trials: Sequence[Kind]) -> Kind:
     """The first of those with the highest AUC."""
     return max(trials, key=lambda trial: round(trial.auc, AUC_DIGITS))
 

@@ -5,22 +5,24 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import Tags
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError, SolverError
 from jccopt.core.privacy import FEWEST_PATIENTS
-from jccopt.core.problem import MOST_CLUSTERS
+from jccopt.core.problem import MOST_CLUSTERS, JCCProblem
 from jccopt.core.result import Result
 from jccopt.core.routing import routable
 from jccopt.core.text import number
 from jccopt.models.inputs import seeded
-from jccopt.models.jcc.training import FINAL_ROUNDS, ClusterFit, FixedSettings, TrainingSet, TunedSettings
-from jccopt.models.jcc.tuning import tune
+from jccopt.models.jcc.gaps import averaged_gaps, on_plain_rows, with_averages
+from jccopt.models.jcc.training import FINAL_ROUNDS, ClusterFit, FixedSettings, TrainingSet
+from jccopt.models.jcc.tuning import Tuned, tune
 from jccopt.models.linear.base import LinearRiskClassifier, linear_risk
-from jccopt.models.linear.explanation import Proof
+from jccopt.models.linear.evidence import Proof
 from jccopt.models.linear.fitted import LinearRisk
+from jccopt.models.linear.limits import ColumnLimits
+from jccopt.models.linear.rule import ClusterRule
 from jccopt.optimize.exact import solve_exact
 from jccopt.runtime.monitor import log_progress
 from jccopt.runtime.threads import single_threaded_blas
@@ -33,19 +35,26 @@ from jccopt.validation.sample import TrainingSample
 class JCCClassifier(LinearRiskClassifier):
     """Subgroups of the positives, each with a sparse classifier, and one calibrated risk.
 
-    It minimises the objective of `JCCProblem` on standardised features. The number of clusters, the budget and the
-    columns are chosen on held-out folds, which also calibrate the risk. It takes numbers, dense or sparse; for a
-    raw table use `make_model("jcc")`.
+    The subgroups and their features come from the objective of `JCCProblem` on standardised features. Their weights
+    are then fitted by penalised likelihood, and a number may bend. Held-out patients choose the penalty, calibrate
+    the risk, and decide whether there are subgroups at all. It takes numbers, dense or sparse; for a raw table use
+    `make_model("jcc")`.
 
     Parameters
     ----------
     n_clusters : int, list of int or "auto", default "auto"
-        The number of subgroups, or the numbers to choose from. "auto" tries up to 8, and may settle on one.
+        The number of subgroups, or the numbers to choose from. "auto" tries up to 8, and keeps several only if they
+        predict held-out patients clearly better than one classifier with curves.
     l1_budget : float or "auto", default "auto"
-        The limit on each classifier's L1 norm. A smaller one leaves fewer weights.
+        The limit on each classifier's L1 norm in the program. A smaller one leaves fewer weights.
     max_columns : int or "auto", default "auto"
-        The most table columns that the classifiers may use together. "auto" drops columns that add little,
-        unless `l1_budget` is given.
+        The most table columns that the model may use, with the required ones and the covariates. "auto" sets no limit.
+    required : list of str or int, optional
+        Columns, by name or position, that must be in the model.
+    increasing, decreasing : list of str or int, optional
+        Columns with which the risk may only rise, or only fall. A category is named as "smoker = yes".
+    curves : bool, default True
+        Whether a number's effect may bend, where held-out patients show that it pays.
     positive_weight, negative_weight : float, optional
         The weight of one row's hinge loss, as in `JCCProblem`. By default the two classes weigh the same.
     cohesion : float, default 0.0
@@ -57,9 +66,9 @@ class JCCClassifier(LinearRiskClassifier):
     time_limit : float or None, default 60.0
         Seconds for the last fit, if it is exact.
     risk_score : {"likelihood", "softmax", "paper"}, default "likelihood"
-        "softmax" scores a patient by a soft maximum of the clusters' scores. "likelihood" first moves the non-zero
-        weights toward their maximum likelihood, unless `method` is "exact": proved weights are never moved. "paper"
-        takes the score of the cluster that Algorithm 3 picks.
+        "softmax" scores a patient by a soft maximum of the clusters' scores. "likelihood" first fits the weights
+        by likelihood, unless `method` is "exact": proved weights are never moved. "paper" takes the score of the
+        cluster that Algorithm 3 picks. Only "likelihood" has curves.
     routing_features : list of str or int, optional
         Columns, by name or position, whose projection picks a patient's cluster as in Algorithm 3.
     covariates : list of str or int, optional
@@ -76,7 +85,8 @@ class JCCClassifier(LinearRiskClassifier):
     n_clusters_ : int
         The number of clusters kept. One that takes under five patients is dropped.
     coef_ : ndarray of shape (n_clusters_, n_features)
-        Each cluster's weights, in the units of `X`. The largest cluster comes first.
+        Each cluster's weights, in the units of `X`. The largest cluster comes first. `coefficients()` gives
+        them as log odds, with each piece of a curve.
     intercept_ : ndarray of shape (n_clusters_,)
         Each cluster's intercept.
     labels_ : ndarray of shape (n_positives,)
@@ -112,6 +122,10 @@ class JCCClassifier(LinearRiskClassifier):
         *,
         l1_budget: float | str = "auto",
         max_columns: int | str = "auto",
+        required: Sequence[int | str] | None = None,
+        increasing: Sequence[int | str] | None = None,
+        decreasing: Sequence[int | str] | None = None,
+        curves: bool = True,
         positive_weight: float | None = None,
         negative_weight: float | None = None,
         cohesion: float = 0.0,
@@ -128,6 +142,10 @@ class JCCClassifier(LinearRiskClassifier):
         self.n_clusters = n_clusters
         self.l1_budget = l1_budget
         self.max_columns = max_columns
+        self.required = required
+        self.increasing = increasing
+        self.decreasing = decreasing
+        self.curves = curves
         self.positive_weight = positive_weight
         self.negative_weight = negative_weight
         self.cohesion = cohesion
@@ -167,25 +185,29 @@ class JCCClassifier(LinearRiskClassifier):
             raise AttributeError('Only a fit with method="exact" has a status and a gap.')
         return self.model_.proof
 
+    @property
+    def _is_made_of_svms(self) -> bool:
+        return self.risk_score != "likelihood" or self.method == "exact"
+
     def _fit(self, sample: TrainingSample) -> tuple[LinearRisk, HeldOut]:
         is_exact = checks.choice("method", self.method, ("acc", "exact")) == "exact"
         registry.resolve(self.solver, registry.JCC if is_exact else registry.CONVEX)  # refuse it before the tuning
         fixed = self._fixed_settings(sample.sources)
         generator = seeded(self.random_state)
         budget = None if _is_auto(self.l1_budget) else checks.number("l1_budget", self.l1_budget, positive=True)
-        max_columns = None if _is_auto(self.max_columns) else checks.integer("max_columns", self.max_columns, 1)
         counts = self._cluster_counts(most=max(1, sample.patients.count(sample.is_positive) // FEWEST_PATIENTS))
+        gaps = averaged_gaps(sample, fixed.limits)
+        averaged = with_averages(sample, gaps)
         with single_threaded_blas(sample.rows):
-            trial, candidates = tune(sample, fixed, counts, budget, max_columns, generator, checks.jobs(self.n_jobs))
+            tuned = tune(averaged, fixed, counts, budget, generator, checks.jobs(self.n_jobs))
             log_progress("Fitting on all rows")
-            training = TrainingSet(sample, fixed, int(generator.integers(2**31)))
-            fit, result = self._last_fit(training, trial.setting)
-            rule = training.rule(fit)
-        self.l1_budget_ = trial.setting.l1_budget
-        model = linear_risk(sample, rule, training.basis, trial.held_out, candidates)
-        if result is not None:
-            model = replace(model, proof=_proof(result, model.scoring.n_clusters))
-        return model, trial.held_out
+            training = TrainingSet(averaged, fixed, int(generator.integers(2**31)))
+            rule, result = self._last_fit(training, tuned)
+        held_out = tuned.trial.held_out
+        self.l1_budget_ = tuned.trial.setting.l1_budget
+        model = linear_risk(sample, on_plain_rows(rule, gaps), training.basis, held_out, fixed.limits)
+        proof = None if result is None else _proof(result, model.scoring.n_clusters)
+        return replace(model, candidates=tuned.candidates, evidence=tuned.evidence, proof=proof), held_out
 
     def _label_rows(self, given: TrainingSample) -> None:
         self.labels_ = self.model_.clusters(given.rows[np.flatnonzero(given.is_positive)])
@@ -205,33 +227,41 @@ class JCCClassifier(LinearRiskClassifier):
         is_both = is_covariate & is_routing
         if is_both.any():
             raise InputError(f"{sources.features[is_both.argmax()]!r} cannot be both a covariate and route.")
-        column, _ = pd.factorize(np.array(sources.columns, object))
+        limits = ColumnLimits.of(self, sources, is_covariate)
         risk_score = checks.choice("risk_score", self.risk_score, ("likelihood", "softmax", "paper"))
         if self.method == "exact" and risk_score == "likelihood":
             risk_score = "softmax"  # weights that were moved would not be those that were proved
+        if limits.is_required.any() and risk_score != "likelihood":
+            raise InputError('Only risk_score="likelihood" with method="acc" can honour required.')
+        if limits.has_signs and risk_score == "paper" and self.n_clusters != 1:
+            raise InputError('risk_score="paper" cannot honour signs: its change of cluster could undo them.')
         return FixedSettings(
-            column=column,
+            limits=limits,
             is_covariate=is_covariate,
             is_routing=is_routing,
             positive_weight=_checked_weight("positive_weight", self.positive_weight),
             negative_weight=_checked_weight("negative_weight", self.negative_weight),
             risk_score=risk_score,
             cohesion=self.cohesion,
-            table_width=len(sources.table_columns),
+            has_curves=checks.switch("curves", self.curves),
+            has_budget=not _is_auto(self.l1_budget),
         )
 
-    def _last_fit(self, training: TrainingSet, setting: TunedSettings) -> tuple[ClusterFit, Result | None]:
-        labels = training.first_labels(setting.n_clusters)
-        setting = setting._replace(max_rounds=FINAL_ROUNDS)
-        if self.method == "exact":  # ACC still runs first, to pick the columns
-            return self._exact_fit(training, setting, training.fit(setting, labels))
-        return training.fit(setting, labels, solver=self.solver), None
+    def _last_fit(self, training: TrainingSet, tuned: Tuned) -> tuple[ClusterRule, Result | None]:
+        n_clusters, l1_budget, penalty, _ = tuned.trial.setting
+        if self.method == "exact":
+            features = training.features(n_clusters)
+            result = self._solve_exactly(training.problem(n_clusters, l1_budget, features))
+            assert result.solution is not None
+            return training.plain_rule(ClusterFit(features, result.solution)), result
+        if penalty is None:
+            return training.plain_rule(training.fit(n_clusters, l1_budget, FINAL_ROUNDS, self.solver)), None
+        fit = training.fit(n_clusters, l1_budget, solver=self.solver)
+        return training.final_rule(fit, penalty, tuned.knots), None
 
-    def _exact_fit(self, training: TrainingSet, setting: TunedSettings, fit: ClusterFit) -> tuple[ClusterFit, Result]:
-        """The optimum over the columns that tuning kept."""
-        features = fit.features if setting.n_columns is None else training.features_of(training.columns_by_weight(fit))
+    def _solve_exactly(self, problem: JCCProblem) -> Result:
         result = solve_exact(
-            training.problem(setting, features),
+            problem,
             self.solver,
             time_limit=self.time_limit,
             progress=lambda now: log_progress(
@@ -242,7 +272,7 @@ class JCCClassifier(LinearRiskClassifier):
             raise KeyboardInterrupt
         if result.solution is None:
             raise SolverError(f"{result.solver} found no solution; its status is {result.status}.")
-        return ClusterFit(features, result.solution), result
+        return result
 
 
 def _proof(result: Result, n_kept: int) -> Proof:

@@ -1,17 +1,22 @@
 """One JCC risk model for one setting, on one set of training rows."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from jccopt.core.checks import Floats, Ints, dense
+from jccopt.core.checks import Floats, Ints, Mask, dense
 from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.routing import projection_weights, routable
-from jccopt.models.jcc.polish import polish
-from jccopt.models.linear.basis import Basis
-from jccopt.models.linear.fitted import ClusterRule
+from jccopt.models.linear.curves import Knots, feature_values, pieces
+from jccopt.models.linear.design import Standardised
+from jccopt.models.linear.limits import ColumnLimits
+from jccopt.models.linear.polish import Polish, Start
+from jccopt.models.linear.rule import SHARPNESS, ClusterRule, Planes
 from jccopt.optimize.acc.improved import descend
 from jccopt.optimize.acc.paper import alternate
 from jccopt.optimize.acc.run import Run
@@ -21,40 +26,31 @@ from jccopt.solvers.clusters import ClusterFitter
 from jccopt.solvers.svm import SVMSolver
 from jccopt.validation.sample import TrainingSample
 
-TUNING_ROUNDS = 3  # of ACC; from a good start, later rounds move a few patients and no AUC
-FINAL_ROUNDS = 30  # the last fit is made once, so it can afford to settle
-
-# The terms of `class_weight`. They are judgements, not derived.
-BASE_WEIGHT = 1.5
-WEIGHT_PER_EXTRA_CLUSTER = 3
-ROWS_PER_UNIT_WEIGHT = 100  # of the rarer class; below this many, a looser budget adds next to no weight
+ROUNDS = 2  # of ACC; from a good start, later rounds move a few patients and no AUC
+FINAL_ROUNDS = 30  # of a last fit whose weights are used as they are
+# The total weight of one class's hinge losses, for each cluster. With less, clusters merge to save on the ridge term.
+# Much more would switch that term off, and a hinge without it fits discrete features badly.
+CLASS_WEIGHT = 3.0
+MOST_CURVES = 30  # that one fit is offered
 
 
 @dataclass(frozen=True)
 class FixedSettings:
     """What the user has fixed. The arrays have one entry per feature."""
 
-    column: Ints  # the number of the table column behind it
-    is_covariate: np.ndarray
-    is_routing: np.ndarray  # all false if none was named
+    limits: ColumnLimits
+    is_covariate: Mask
+    is_routing: Mask  # all false if none was named
     risk_score: str
     positive_weight: float | None
     negative_weight: float | None
     cohesion: float
-    table_width: int  # with the columns that preprocessing left out
+    has_curves: bool
+    has_budget: bool  # if so, the program alone says which features have weights
 
     @property
     def routes_by_projection(self) -> bool:
         return self.risk_score == "paper" or bool(self.is_routing.any())
-
-
-class TunedSettings(NamedTuple):
-    """What one trial of the tuning varies."""
-
-    n_clusters: int
-    l1_budget: float
-    n_columns: int | None = None  # the most table columns that the classifiers may use together
-    max_rounds: int = TUNING_ROUNDS
 
 
 class ClusterFit(NamedTuple):
@@ -62,124 +58,153 @@ class ClusterFit(NamedTuple):
     solution: Solution
 
 
-def class_weight(setting: TunedSettings, n_rarer: float) -> float:
-    """The total weight of one class's hinge losses. It grows with the clusters, and with the budget if rows allow.
-
-    A smaller total would merge clusters, to save on the ridge term. A much larger one
-    would switch that term off, and a hinge without it fits discrete features badly.
-    """
-    for_clusters = WEIGHT_PER_EXTRA_CLUSTER * (setting.n_clusters - 1)
-    for_budget = setting.l1_budget**2 / 4  # the ridge term ½‖β‖² of a budget spent equally on two features
-    rows_allow = (n_rarer / ROWS_PER_UNIT_WEIGHT) ** 3
-    return BASE_WEIGHT + max(for_clusters, min(for_budget, rows_allow))
-
-
 class TrainingSet:
     """The standardised rows of one fold, or of the whole sample, and the fits that can be made on them."""
 
     def __init__(self, sample: TrainingSample, fixed: FixedSettings, seed: int) -> None:
-        rows = sample.rows
-        is_positive = sample.is_positive
         self.fixed = fixed
         self._seed = seed
-        self.basis = Basis(rows, is_positive, fixed.is_covariate)
-        self._positives = self.basis.apply(rows, np.flatnonzero(is_positive))
-        self._negatives = self.basis.apply(rows, np.flatnonzero(~is_positive))
-        self._positive_weights = sample.weights[is_positive]
-        self._negative_weights = sample.weights[~is_positive]
-        self._positive_patients = sample.patients.take(np.flatnonzero(is_positive))
-        self._column = fixed.column[self.basis.features]
+        self._data = Standardised.of(sample, fixed.is_covariate)
+        self.basis = self._data.basis
+        self._positives = np.flatnonzero(sample.is_positive)
+        self._negatives = np.flatnonzero(~sample.is_positive)
 
-    def first_labels(self, n_clusters: int) -> Ints:
-        return first_labels(self._positives, self._negatives, n_clusters, np.random.default_rng(self._seed))
+    def features(self, n_clusters: int) -> Ints:
+        """Those of the basis that a program may weigh. Whether a value was recorded must not define a subgroup."""
+        is_gap = self._data.sample.sources.is_gap[self.basis.features]
+        return np.flatnonzero(~is_gap) if n_clusters > 1 and not is_gap.all() else np.arange(is_gap.size)
 
-    def problem(self, setting: TunedSettings, features: Ints) -> JCCProblem:
+    def problem(self, n_clusters: int, l1_budget: float, features: Ints) -> JCCProblem:
         """The program on these features. The classes weigh the same, unless the user has set their weights."""
-        n_positives = self._positive_weights.sum()
-        n_negatives = self._negative_weights.sum()
-        total = class_weight(setting, min(n_positives, n_negatives))
-        kept = slice(None) if features.size == self._column.size else features  # a slice makes no copy
+        fixed = self.fixed
+        sample = self._data.sample
+        rows = self._data.rows if features.size == self.basis.features.size else self._data.rows[:, features]
+        total = CLASS_WEIGHT * n_clusters
+        own = self.basis.features[features]
+        lowest, highest = fixed.limits.bounds[:, own]
+        is_required = np.isin(fixed.limits.column[own], fixed.limits.required_columns)
+        n_places = fixed.limits.n_places
         return JCCProblem(
-            self._positives[:, kept],
-            self._negatives[:, kept],
-            setting.n_clusters,
-            setting.l1_budget,
-            (self.fixed.positive_weight or total / n_positives) * self._positive_weights,
-            (self.fixed.negative_weight or total / n_negatives) * self._negative_weights,
-            self.fixed.cohesion,
+            rows[self._positives],
+            rows[self._negatives],
+            n_clusters,
+            l1_budget,
+            (fixed.positive_weight or total / sample.positive_total) * sample.weights[self._positives],
+            (fixed.negative_weight or total / sample.negative_total) * sample.weights[self._negatives],
+            fixed.cohesion,
+            # The required columns take one place between them.
+            max_total_features=None if n_places is None else n_places + int(is_required.any()),
+            feature_groups=np.where(is_required, -1, fixed.limits.column[own]).tolist(),
+            increasing=np.flatnonzero(lowest == 0).tolist(),
+            decreasing=np.flatnonzero(highest == 0).tolist(),
         )
 
-    def fit(
-        self, setting: TunedSettings, labels: Ints, features: Ints | None = None, solver: str = "auto"
-    ) -> ClusterFit:
-        """ACC from `labels`. Past the limit on columns, the weakest go and the rest are fitted again."""
-        features = np.arange(self._column.size) if features is None else features
-        problem = self.problem(setting, features)
-        run = Run(ClusterFitter(problem, SVMSolver(solver)), Monitor(), setting.max_rounds)
-        if self.fixed.routes_by_projection:
-            alternate(run, labels, self._routing_features(features), "objective")
-        else:
-            descend(run, run.fitter.fit(labels))
+    def fit(self, n_clusters: int, l1_budget: float, max_rounds: int = ROUNDS, solver: str = "auto") -> ClusterFit:
+        """ACC, from the directions in which the positives leave the negatives."""
+        features = self.features(n_clusters)
+        problem = self.problem(n_clusters, l1_budget, features)
+        labels = first_labels(problem.positives, problem.negatives, n_clusters, np.random.default_rng(self._seed))
+        run = Run(ClusterFitter(problem, SVMSolver(solver)), Monitor(), max_rounds)
+        if not self.fixed.routes_by_projection:
+            return ClusterFit(features, descend(run, run.fitter.fit(labels)).solution)
+        if problem.constraints.features is not None:  # the published search takes no limit, so choose for it
+            used = np.flatnonzero(descend(run, run.fitter.fit(labels)).coef.any(axis=0))
+            if not used.size:
+                return ClusterFit(features, run.fitter.flat(labels).solution)
+            features = features[used]
+            problem = self.problem(n_clusters, l1_budget, features)
+            run = Run(ClusterFitter(problem, SVMSolver(solver)), Monitor(), max_rounds)
+        alternate(run, labels, self._routing_features(features), "objective")
         assert run.answer is not None
-        return self.narrowed(ClusterFit(features, run.answer.solution), setting, solver)
+        return ClusterFit(features, run.answer.solution)
 
-    def narrowed(self, fit: ClusterFit, setting: TunedSettings, solver: str = "auto") -> ClusterFit:
-        """The fit within the limit on columns. At most half go at a time, since the rest then change weight."""
-        used = self.columns_by_weight(fit)
-        if setting.n_columns is None or used.size <= setting.n_columns:
-            return fit
-        kept = used[: max(setting.n_columns, used.size // 2)]
-        return self.fit(setting, fit.solution.labels, self.features_of(kept), solver)
+    def single_start(self, l1_budget: float) -> ClusterFit:
+        """One classifier to polish. A polish that may weigh every feature is convex, so any start will do."""
+        if self._keeps_zeros(1) or self.fixed.limits.n_places is not None:
+            return self.fit(1, l1_budget)
+        labels = np.zeros(self._positives.size, np.intp)
+        return ClusterFit(np.zeros(0, np.intp), Solution(labels, np.zeros((1, 0)), np.zeros(1)))
 
-    def features_of(self, columns: Ints) -> Ints:
-        """The features of these table columns. Of no columns the first feature, since a problem needs one."""
-        return np.flatnonzero(np.isin(self._column, columns)) if columns.size else np.zeros(1, np.intp)
+    def plain_rule(self, fit: ClusterFit) -> ClusterRule:
+        """The program's own classifiers."""
+        start = self._start(fit)
+        rule: Literal["softmax", "paper"] = "paper" if self.fixed.risk_score == "paper" else "softmax"
+        return ClusterRule(self.basis.in_user_units(start.coef, start.intercept), rule, self._routing(fit))
 
-    def columns_by_weight(self, fit: ClusterFit) -> Ints:
-        """The table columns in use, the weightiest first."""
-        squares = np.square(fit.solution.coef).sum(axis=0) * self.basis.variance[fit.features]
-        weights = np.bincount(self._column[fit.features], squares)
-        order = np.argsort(-weights.round(10), kind="stable")  # rounding errors must not break ties
-        return order[: np.count_nonzero(weights)]
+    def polished_rules(self, fit: ClusterFit, penalties: Sequence[float], knots: Knots) -> list[ClusterRule]:
+        polish = Polish(self._data, self._start(fit), self.fixed.limits, knots)
+        routing = self._routing(fit)
+        return [replace(rule, routing=routing) for rule in polish.path(penalties)]
 
-    def rule(self, fit: ClusterFit) -> ClusterRule:
-        """The fit in the user's units, without the clusters that take under five patients."""
-        labels, narrow_coef, intercept = fit.solution
+    def final_rule(self, fit: ClusterFit, penalty: float, knots: Knots) -> ClusterRule:
+        if len(knots) > MOST_CURVES:
+            knots = self.promising_knots(knots, *self.polished_rules(fit, [penalty], {}))
+        polish = Polish(self._data, self._start(fit), self.fixed.limits, knots)
+        return replace(polish.final(penalty), routing=self._routing(fit))
+
+    def promising_knots(self, knots: Knots, straight: ClusterRule) -> Knots:
+        """Of the features that have a piece which goes most with what the straight classifiers miss."""
+        if len(knots) <= MOST_CURVES:
+            return knots
+        sample = self._data.sample
+        log_odds = SHARPNESS * straight.scores(sample.rows) + math.log(sample.positive_total / sample.negative_total)
+        residuals = sample.weights * (sample.is_positive - expit(log_odds))
+        residuals -= residuals.mean()
+
+        def promise(feature: int) -> float:
+            values = np.ascontiguousarray(feature_values(sample.rows, feature))
+            return max(abs(residuals @ piece) / (piece.std() or math.inf) for piece in pieces(values, knots[feature]))
+
+        return {feature: knots[feature] for feature in sorted(knots, key=promise)[-MOST_CURVES:]}
+
+    def _start(self, fit: ClusterFit) -> Start:
+        """The classifiers on the whole basis, without the clusters that take under five patients."""
+        _, narrow_coef, intercept = fit.solution
         kept = self._clusters_in_use(fit.solution)
-        coef = np.zeros((len(narrow_coef), self._column.size))
-        coef[np.ix_(kept, fit.features)] = narrow_coef[kept]
         if not kept.size:  # one classifier without weights stands for all
-            kept = np.zeros(1, int)
-        if self.fixed.risk_score == "likelihood" and coef.any():
-            weights = np.append(self._positive_weights, self._negative_weights)
-            polished = polish(self._positives, self._negatives, weights, coef[kept], intercept[kept])
-            classifiers = self.basis.in_user_units(*polished)
-        else:
-            classifiers = self.basis.in_user_units(coef[kept], intercept[kept])
-        routing = None
-        if kept.size > 1:
-            routing_coef, routing_intercept = self._routing(labels, coef)
-            routing = self.basis.in_user_units(routing_coef[kept], routing_intercept[kept])
-        return ClusterRule(classifiers, "paper" if self.fixed.risk_score == "paper" else "softmax", routing)
+            return Start(np.zeros((1, self.basis.features.size)), np.zeros(1), self._keeps_zeros(1))
+        coef = np.zeros((kept.size, self.basis.features.size))
+        coef[:, fit.features] = narrow_coef[kept]
+        return Start(self._within_places(coef), intercept[kept], self._keeps_zeros(kept.size))
+
+    def _keeps_zeros(self, n_clusters: int) -> bool:
+        """Zeros make clusters what they are, and screen a wide table. Elsewhere the lasso chooses better."""
+        is_wide = self.basis.features.size >= self._data.sample.patients.n_patients
+        return n_clusters > 1 or is_wide or self.fixed.has_budget
+
+    def _within_places(self, coef: Floats) -> Floats:
+        """A program that has no use for the required columns has given their place to another."""
+        limits = self.fixed.limits
+        if limits.n_places is None or not limits.is_required.any():
+            return coef
+        column = limits.column[self.basis.features]
+        is_other = ~np.isin(column, limits.required_columns)
+        weights = np.bincount(column, np.square(coef).sum(axis=0) * is_other)
+        return coef * (~is_other | np.isin(column, np.argsort(-weights, kind="stable")[: limits.n_places]))
 
     def _clusters_in_use(self, solution: Solution) -> Ints:
-        """The largest first."""
         labels, coef, intercept = solution
         if not coef.any():
             return np.zeros(0, int)
-        sizes = self._positive_patients.count_by(labels, len(coef))
-        least = min(FEWEST_PATIENTS, self._positive_patients.n_patients)
-        kept = np.flatnonzero(routable(coef, intercept) & (sizes >= least))
-        return kept[np.argsort(-sizes[kept], kind="stable")]
+        patients = self._data.sample.patients.take(self._positives)
+        least = min(FEWEST_PATIENTS, patients.n_patients)
+        return np.flatnonzero(routable(coef, intercept) & (patients.count_by(labels, len(coef)) >= least))
 
-    def _routing(self, labels: Ints, coef: Floats) -> tuple[Floats, Floats]:
-        """Classifiers tell a cluster from the negatives; the discriminant tells it from the other clusters."""
+    def _routing(self, fit: ClusterFit) -> Planes | None:
+        if self._clusters_in_use(fit.solution).size <= 1:
+            return None
+        coef = self._start(fit).coef
         if self.fixed.routes_by_projection:
-            return projection_weights(coef, self._routing_features(np.arange(coef.shape[1]))), np.zeros(len(coef))
+            weights = projection_weights(coef, self._routing_features(np.arange(coef.shape[1])))
+            return self.basis.in_user_units(weights, np.zeros(len(coef)))
+        # The highest score would do worse: it tells who is at risk, not whom they resemble.
         used = np.flatnonzero(coef.any(axis=0))
-        routing_coef = np.zeros_like(coef)
-        routing_coef[:, used], offsets = discriminant(dense(self._positives[:, used]), labels, len(coef))
-        return routing_coef, offsets
+        points = dense(self._data.rows[self._positives][:, used])
+        own, offsets = discriminant(points, fit.solution.labels, len(fit.solution.coef))
+        kept = self._clusters_in_use(fit.solution)
+        weights = np.zeros_like(coef)
+        weights[:, used] = own[kept]
+        return self.basis.in_user_units(weights, offsets[kept])
 
     def _routing_features(self, features: Ints) -> Ints:
         """Their positions among `features`."""

@@ -9,10 +9,11 @@ from scipy.special import logit
 
 from jccopt.core.checks import Floats
 from jccopt.core.errors import require
-from jccopt.models.fitted import CalibratedModel, Names
+from jccopt.models.fitted import CalibratedModel
 from jccopt.models.klrt.explanation import Finding, FindingsExplanation, KLRTDescription
 from jccopt.models.klrt.ratios import patient_ratios, top_sums
 from jccopt.models.levels import UNSEEN, Columns, Levels, encode_all
+from jccopt.models.names import Names
 from jccopt.tables.stored import Vector
 from jccopt.validation.calibration import Calibration
 

@@ -1,16 +1,21 @@
 """The base of the estimators that end in one linear classifier per cluster."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.models.base import RiskClassifier
 from jccopt.models.linear.basis import Basis
-from jccopt.models.linear.explanation import Candidate
-from jccopt.models.linear.fitted import ClusterRule, LinearRisk, Profiles
+from jccopt.models.linear.description import LinearDescription
+from jccopt.models.linear.fitted import LinearRisk, Profiles
+from jccopt.models.linear.limits import ColumnLimits
+from jccopt.models.linear.rule import ClusterRule
+from jccopt.models.linear.subgroups import find_subgroups
+from jccopt.models.linear.theorems import theorems
 from jccopt.validation.calibration import Calibration, calibrate
 from jccopt.validation.held_out import HeldOut
 from jccopt.validation.sample import TrainingSample
@@ -28,7 +33,7 @@ class LinearRiskClassifier(RiskClassifier):
 
     @property
     def coef_(self) -> Floats:
-        """The weights, with a row for each cluster."""
+        """The weights, with a row for each cluster. That of a feature which bends is its mean slope."""
         return self.model_.scoring.classifiers.coef
 
     @property
@@ -46,32 +51,74 @@ class LinearRiskClassifier(RiskClassifier):
         rows = self._rows(X)
         return self.model_.clusters(rows)
 
+    def coefficients(self) -> pd.DataFrame:
+        """The weights as log odds and odds ratios, with the calibration folded in.
+
+        Returns
+        -------
+        DataFrame
+            A row for each weight, and one for each cluster's intercept. `log_odds` and `odds_ratio` are for the
+            `change` in the table's `column`. For a number that is one `unit`, between `start` and `end` if the
+            column bends. For a category it is one level against the commonest.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from jccopt import make_model
+        >>> table = pd.DataFrame({"age": range(20, 80), "smoker": ["yes", "no", "no"] * 20})
+        >>> died = table["age"] + 20 * (table["smoker"] == "yes") > 65
+        >>> make_model("logistic").fit(table, died).coefficients()[["column", "change"]]
+                column          change
+        0          age          per 10
+        1       smoker  yes against no
+        2  (intercept)...
+        """
+        return self.explain().coefficients()
+
+    @property
+    def _is_made_of_svms(self) -> bool:
+        """Whether the weights are those of the paper's programs, of which its theorems speak."""
+        raise NotImplementedError
+
+    def _describe(self) -> LinearDescription:
+        description = self.model_.describe(self._names)
+        return replace(description, bounds=theorems(self.model_)) if self._is_made_of_svms else description
+
 
 def linear_risk(
-    sample: TrainingSample, rule: ClusterRule, basis: Basis, held_out: HeldOut, candidates: Sequence[Candidate] = ()
+    sample: TrainingSample, rule: ClusterRule, basis: Basis, held_out: HeldOut, limits: ColumnLimits
 ) -> LinearRisk:
     """The rule with its calibration, and with the profile of each cluster."""
     rule = _without_small_clusters(rule, sample.take(np.flatnonzero(sample.is_positive)))
-    if rule.classifiers.coef.any():
+    if rule.is_weighed.any():
         calibration = calibrate(held_out, sample.positive_total, sample.negative_total)
     else:  # without weights, everyone's risk is the prevalence
         calibration = Calibration(0.0, float(np.log(sample.positive_total / sample.negative_total)))
-    return LinearRisk(rule, calibration, _profiles(sample, rule, basis), held_out.auc, list(candidates))
+    clusters = rule.clusters(sample.rows)
+    return LinearRisk(
+        scoring=rule,
+        calibration=calibration,
+        cohort=_profiles(sample, clusters, rule.n_clusters, basis),
+        held_out_auc=held_out.auc,
+        candidates=[],
+        subgroups=find_subgroups(sample, clusters, rule.is_used) if rule.n_clusters > 1 else [],
+        required=np.flatnonzero(limits.is_required).tolist(),
+    )
 
 
 def _without_small_clusters(rule: ClusterRule, positives: TrainingSample) -> ClusterRule:
     """The weights and the profile of a cluster that takes under five patients would describe them."""
     while rule.n_clusters > 1:
         sizes = positives.patients.count_by(rule.clusters(positives.rows), rule.n_clusters)
+        largest_first = np.argsort(-sizes, kind="stable")
         if sizes.min() >= FEWEST_PATIENTS:
-            break
-        rule = rule.without(int(sizes.argmin()))
+            return rule.take(largest_first)
+        rule = rule.take(largest_first[:-1])
     return rule
 
 
-def _profiles(sample: TrainingSample, rule: ClusterRule, basis: Basis) -> Profiles:
-    labels = rule.clusters(sample.rows)
-    clusters = [sample.is_positive & (labels == cluster) for cluster in range(rule.n_clusters)]
+def _profiles(sample: TrainingSample, labels: Ints, n_clusters: int, basis: Basis) -> Profiles:
+    clusters = [sample.is_positive & (labels == cluster) for cluster in range(n_clusters)]
     step = np.maximum(basis.deviation, basis.usual_step)
 
     def size(is_member: np.ndarray) -> int:
@@ -83,4 +130,5 @@ def _profiles(sample: TrainingSample, rule: ClusterRule, basis: Basis) -> Profil
         n_negatives=size(~sample.is_positive),
         negative_mean=sample.blurred_mean(sample.rows, ~sample.is_positive, step),
         deviation=sample.blurred_deviation(basis.deviation, step),
+        units=10.0 ** np.round(np.log10(np.where(step > 0, step, 1.0))),
     )

@@ -7,7 +7,7 @@ from jccopt.core.checks import Floats, Ints, Matrix, dense, is_sparse
 from jccopt.core.errors import InputError
 from jccopt.core.scaling import centre_and_scale
 from jccopt.models.inputs import row_blocks
-from jccopt.models.linear.fitted import Planes
+from jccopt.models.linear.rule import Planes
 
 # Judgements of what is only rounding, as shares of the whole.
 COLLINEAR = 1e-9  # a singular value of the covariates, of their largest

@@ -1,5 +1,6 @@
 """The linear baselines, tuned and calibrated."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,12 +9,16 @@ from sklearn.cluster import KMeans
 
 from jccopt.core import checks
 from jccopt.core.checks import Floats, Ints
+from jccopt.core.errors import InputError
 from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.models.inputs import seeded
 from jccopt.models.linear.base import LinearRiskClassifier, linear_risk
 from jccopt.models.linear.basis import Basis
-from jccopt.models.linear.fitted import SHARPNESS, ClusterRule, LinearRisk, Planes
+from jccopt.models.linear.bedside import logistic_within
+from jccopt.models.linear.fitted import LinearRisk
+from jccopt.models.linear.limits import ColumnLimits
 from jccopt.models.linear.methods import METHODS, STRENGTHS
+from jccopt.models.linear.rule import SHARPNESS, ClusterRule, Planes
 from jccopt.runtime.threads import single_threaded_blas
 from jccopt.validation.held_out import HeldOut
 from jccopt.validation.sample import TrainingSample
@@ -28,6 +33,7 @@ class TunedLinearClassifier(LinearRiskClassifier):
     """A linear `method` on standardised features, with its penalty chosen and its risks calibrated on held-out folds.
 
     With `n_clusters` above 1, k-means splits the positives first, and each group gets its own classifier.
+    Logistic regression takes `max_columns`, `required`, `increasing` and `decreasing`, as `JCCClassifier` does.
     """
 
     def __init__(
@@ -37,21 +43,41 @@ class TunedLinearClassifier(LinearRiskClassifier):
         pos_label: Any = None,
         n_jobs: int | None = None,
         random_state: int | None = 0,
+        *,
+        max_columns: int | None = None,
+        required: Sequence[int | str] | None = None,
+        increasing: Sequence[int | str] | None = None,
+        decreasing: Sequence[int | str] | None = None,
     ) -> None:
         self.method = method
         self.n_clusters = n_clusters
         self.pos_label = pos_label
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.max_columns = max_columns
+        self.required = required
+        self.increasing = increasing
+        self.decreasing = decreasing
+
+    @property
+    def _is_made_of_svms(self) -> bool:
+        return self.method == "slsvm"
 
     def _fit(self, sample: TrainingSample) -> tuple[LinearRisk, HeldOut]:
         rows = sample.rows
         is_positive = sample.is_positive
         checks.choice("method", self.method, METHODS)
         checks.integer("n_clusters", self.n_clusters, 1, MOST_GROUPS)
+        limits = ColumnLimits.of(self, sample.sources)
+        if limits.stated and (self.method != "logistic" or self.n_clusters > 1):
+            raise InputError(f"Only the models jcc and logistic can honour {limits.stated[0]}.")
         generator = seeded(self.random_state)
         basis = Basis(rows, is_positive)
         splits = tuning_splits(is_positive, sample.patients.codes, generator)
+        if limits.stated:
+            with single_threaded_blas(rows):
+                rule, held_out = logistic_within(limits, sample, splits, self.n_jobs)
+            return linear_risk(sample, rule, basis, held_out, limits), held_out
         seed = int(generator.integers(2**31))
         task = _TuningTask(self.method, self.n_clusters, replace(sample, rows=basis.apply(rows)), splits, seed)
         n_jobs = None if self.method == "sparse-logistic" else self.n_jobs  # liblinear's threads share one generator
@@ -59,7 +85,7 @@ class TunedLinearClassifier(LinearRiskClassifier):
             best = folds.best_setting(_test_scores, STRENGTHS, without_gain(PATIENCE))
             planes = _fit_groups(task, np.arange(len(rows)), best.setting)
         rule = ClusterRule(basis.in_user_units(planes.coef, planes.intercept))
-        return linear_risk(sample, rule, basis, best.held_out), best.held_out
+        return linear_risk(sample, rule, basis, best.held_out, limits), best.held_out
 
 
 class _TuningTask(NamedTuple):

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from jccopt.core.checks import Floats
-from jccopt.models.linear.fitted import Planes
+from jccopt.models.linear.rule import Planes
 from jccopt.optimize.svm import solve_svm
 
 STRENGTHS = [3.0**power for power in range(11)]

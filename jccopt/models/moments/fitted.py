@@ -7,10 +7,12 @@ import numpy as np
 
 from jccopt.core.checks import Floats
 from jccopt.core.errors import require
-from jccopt.models.fitted import CalibratedModel, Names
+from jccopt.models.fitted import CalibratedModel
 from jccopt.models.linear.explanation import LinearExplanation, contributions
 from jccopt.models.moments.explanation import MomentDescription
 from jccopt.models.moments.scaling import UnitScale
+from jccopt.models.names import Names
+from jccopt.tables.sources import FeatureSources
 from jccopt.tables.stored import Vector
 from jccopt.validation.calibration import Calibration
 
@@ -42,23 +44,16 @@ class MomentRisk(CalibratedModel):
         return [f"share of {name}" if self.scale.as_shares else f"{name}, scaled" for name in names.features]
 
     def explain(self, rows: Floats, names: Names) -> list[LinearExplanation]:
-        baseline = float(self.intercept + self.coef @ self.negative_mean)
+        scaled = self.scale.apply(rows)
+        amounts = self.calibration.slope * self.coef * (scaled - self.negative_mean)
+        sources = FeatureSources.of_plain(self._input_names(names))
+        terms = contributions(sources, self.coef != 0, scaled, self.negative_mean, amounts)
+        baseline = float(self.calibration.log_odds(self.intercept + self.coef @ self.negative_mean))
         scores = self.scores(rows)
-        features = self._input_names(names)
-        risks = self.risks(scores)
+        patients = zip(self.risks(scores).tolist(), self.calibration.log_odds(scores).tolist(), terms, strict=True)
         return [
-            LinearExplanation(
-                risk=risk,
-                cluster=0,
-                baseline=baseline,
-                contributions=contributions(features, self.coef, row, self.negative_mean),
-                linear_score=score,
-                cluster_scores=[score],
-                rule="softmax",
-                score=score,
-                calibration=self.calibration,
-            )
-            for row, score, risk in zip(self.scale.apply(rows), scores.tolist(), risks.tolist(), strict=True)
+            LinearExplanation(risk, log_odds, baseline, own_terms, 0, [1.0], names.outcome)
+            for risk, log_odds, own_terms in patients
         ]
 
     def describe(self, names: Names) -> MomentDescription:

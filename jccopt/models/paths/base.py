@@ -6,8 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from jccopt.core.checks import Floats
-from jccopt.models.fitted import FittedModel, Names
+from jccopt.models.fitted import FittedModel
 from jccopt.models.levels import Columns, Levels, encode_all
+from jccopt.models.names import Names
 
 
 class RuleModel(FittedModel):

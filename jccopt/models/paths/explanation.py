@@ -7,7 +7,7 @@ import numpy as np
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.text import Summary, aligned, printable
-from jccopt.models.fitted import Names
+from jccopt.models.names import Names
 
 SHOWN = 8  # conditions that an ensemble prints; a judgement of what is read at a glance
 

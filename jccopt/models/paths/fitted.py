@@ -11,8 +11,8 @@ from scipy.special import expit, logit
 
 from jccopt.core.checks import Floats
 from jccopt.core.errors import require
-from jccopt.models.fitted import Names
 from jccopt.models.levels import Columns, Levels, encode_all
+from jccopt.models.names import Names
 from jccopt.models.paths.attribution import ColumnWeight, attribute
 from jccopt.models.paths.base import RuleModel
 from jccopt.models.paths.conditions import Conditions

@@ -8,8 +8,8 @@ import numpy as np
 
 from jccopt.core.checks import Floats, Ints
 from jccopt.core.errors import require
-from jccopt.models.fitted import Names
 from jccopt.models.levels import MOST_VALUES, Columns, Levels, encode_all
+from jccopt.models.names import Names
 from jccopt.models.paths.base import RuleModel
 from jccopt.models.paths.criteria import estimate
 from jccopt.models.paths.explanation import PathsDescription, RuleExplanation, paths_description, rule_explanation

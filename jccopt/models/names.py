@@ -1,0 +1,41 @@
+"""The user's words for what a fitted model knows only by position."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from jccopt.tables.sources import FeatureSources
+
+
+@dataclass(frozen=True)
+class OutcomeWords:
+    """Such as "died" and "lived", or "hospdead = 1" and "hospdead = 0"."""
+
+    event: str
+    other: str
+
+    @classmethod
+    def of(cls, target: str | None, event: object, other: object, merged: Sequence[str] = ()) -> Self:
+        """`merged` holds the target's own values, if `event` only stands for them."""
+        if merged and list(merged) != [str(event)]:
+            return cls(f"{target} = {' or '.join(merged)}", f"any other {target}")
+        if target is None and isinstance(event, str):
+            return cls(event, str(other))
+        return cls(f"{target or 'outcome'} = {event}", f"{target or 'outcome'} = {other}")
+
+
+class Names(NamedTuple):
+    sources: FeatureSources
+    classes: list[str]
+    positive_class: int
+    outcome: OutcomeWords
+
+    @property
+    def features(self) -> list[str]:
+        return self.sources.features
+
+
+def target_name(y: object) -> str | None:
+    """That of a labelled column."""
+    name = getattr(y, "name", None)
+    return name if isinstance(name, str) and name else None
