@@ -9,22 +9,29 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from jccopt.core.checks import Ints
 from jccopt.core.text import counted
 from jccopt.models.jcc.training import ClusterFit, FixedSettings, TrainingSet
 from jccopt.models.linear.curves import Knots
-from jccopt.models.linear.polish import PENALTIES, held_out_loss
+from jccopt.models.linear.penalties import ELASTIC, Strength
+from jccopt.models.linear.polish import held_out_loss
 from jccopt.models.linear.rule import ClusterRule
 from jccopt.runtime.monitor import log_progress
 from jccopt.validation.agreement import adjusted_rand_index
 from jccopt.validation.sample import TrainingSample
-from jccopt.validation.splits import tuning_splits
+from jccopt.validation.splits import Split, patients_in_rarer_class, stratified_folds, tuning_splits
 from jccopt.validation.tuning import Folds, Trial, held_out_scores
+
+# A fold is fitted on this many rows of the rarer class, or so many for each feature if that is more.
+ENOUGH_ROWS = 600
+ROWS_PER_FEATURE = 10  # the usual rule of events per variable
+COMMONER_SHARE = 2  # rows of the other class for each of those, which give two thirds of what any number would
 
 
 class Setting(NamedTuple):
     n_clusters: int
     l1_budget: float
-    penalty: float | None = None  # of the polish; None for the program's own weights
+    penalty: Strength | None = None  # of the polish; None for the program's own weights
     bends: bool = False
 
 
@@ -41,8 +48,9 @@ class ClusterFolds(Folds):
     """The folds of a sample, each standardised once for all trials."""
 
     def __init__(self, sample: TrainingSample, fixed: FixedSettings, generator: Generator, n_jobs: int | None) -> None:
-        splits = tuning_splits(sample.is_positive, sample.patients.codes, generator)
-        sets = [TrainingSet(sample.take(split.train), fixed, int(generator.integers(2**31))) for split in splits]
+        splits = _splits(sample, generator)
+        trained = [_enough(split.train, sample, generator) for split in splits]
+        sets = [TrainingSet(sample.take(rows), fixed, int(generator.integers(2**31))) for rows in trained]
         super().__init__(sets, splits, sample, n_jobs)
         self._test_rows = [sample.rows[split.test] for split in splits]
         self._positives = sample.rows[np.flatnonzero(sample.is_positive)]
@@ -57,9 +65,9 @@ class ClusterFolds(Folds):
         """One straight classifier, polished under the best penalty."""
         log_progress("Trying one classifier")
         fits, paths = zip(*self.map(_fit_single, [(l1_budget,)] * len(self)), strict=True)
-        return self._best_on_paths(Setting(1, l1_budget), fits, PENALTIES, paths)
+        return self._best_on_paths(Setting(1, l1_budget), fits, ELASTIC, paths)
 
-    def polished(self, trial: ClusterTrial, penalties: Sequence[float], knots: Knots | None = None) -> ClusterTrial:
+    def polished(self, trial: ClusterTrial, penalties: Sequence[Strength], knots: Knots | None = None) -> ClusterTrial:
         """The trial's programs again, polished under the best penalty. With `knots`, those features may bend."""
         by_fold = zip(trial.fits, trial.rules, strict=True)
         paths = self.map(_polish, [(fit, rule, penalties, knots or {}) for fit, rule in by_fold])
@@ -69,7 +77,7 @@ class ClusterFolds(Folds):
         self,
         setting: Setting,
         fits: Sequence[ClusterFit],
-        penalties: Sequence[float],
+        penalties: Sequence[Strength],
         paths: Sequence[Sequence[ClusterRule]],
     ) -> ClusterTrial:
         trials = [
@@ -92,6 +100,23 @@ class ClusterFolds(Folds):
         return ClusterTrial(setting, held_out_scores(self.sample, self.splits, scores), fits, rules)
 
 
+def _splits(sample: TrainingSample, generator: Generator) -> list[Split]:
+    """Two halves, if either is enough to fit on."""
+    if patients_in_rarer_class(sample.is_positive, sample.patients.codes) >= 2 * ENOUGH_ROWS:
+        return list(stratified_folds(sample.is_positive, sample.patients.codes, 2, generator))
+    return tuning_splits(sample.is_positive, sample.patients.codes, generator)
+
+
+def _enough(train: Ints, sample: TrainingSample, generator: Generator) -> Ints:
+    """Fitting takes the time and testing gives the evidence, so a large fold is fitted on part of its rows."""
+    rarer, commoner = sorted((train[sample.is_positive[train]], train[~sample.is_positive[train]]), key=len)
+    n_rarer = min(rarer.size, max(ENOUGH_ROWS, ROWS_PER_FEATURE * sample.rows.shape[1]))
+    n_commoner = COMMONER_SHARE * max(ENOUGH_ROWS, n_rarer)
+    if rarer.size <= n_rarer and commoner.size <= n_commoner:
+        return train
+    return np.sort(np.append(generator.permutation(rarer)[:n_rarer], generator.permutation(commoner)[:n_commoner]))
+
+
 def _fit_plain(sets: list[TrainingSet], fold: int, n_clusters: int, l1_budget: float) -> tuple[ClusterFit, ClusterRule]:
     fit = sets[fold].fit(n_clusters, l1_budget)
     return fit, sets[fold].plain_rule(fit)
@@ -99,10 +124,10 @@ def _fit_plain(sets: list[TrainingSet], fold: int, n_clusters: int, l1_budget: f
 
 def _fit_single(sets: list[TrainingSet], fold: int, l1_budget: float) -> tuple[ClusterFit, list[ClusterRule]]:
     fit = sets[fold].single_start(l1_budget)
-    return fit, sets[fold].polished_rules(fit, PENALTIES, {})
+    return fit, sets[fold].polished_rules(fit, ELASTIC, {})
 
 
 def _polish(
-    sets: list[TrainingSet], fold: int, fit: ClusterFit, rule: ClusterRule, penalties: Sequence[float], knots: Knots
+    sets: list[TrainingSet], fold: int, fit: ClusterFit, rule: ClusterRule, penalties: Sequence[Strength], knots: Knots
 ) -> list[ClusterRule]:
     return sets[fold].polished_rules(fit, penalties, sets[fold].promising_knots(knots, rule))

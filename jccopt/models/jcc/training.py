@@ -15,6 +15,7 @@ from jccopt.core.routing import projection_weights, routable
 from jccopt.models.linear.curves import Knots, feature_values, pieces
 from jccopt.models.linear.design import Standardised
 from jccopt.models.linear.limits import ColumnLimits
+from jccopt.models.linear.penalties import Strength
 from jccopt.models.linear.polish import Polish, Start
 from jccopt.models.linear.rule import SHARPNESS, ClusterRule, Planes
 from jccopt.optimize.acc.improved import descend
@@ -26,12 +27,12 @@ from jccopt.solvers.clusters import ClusterFitter
 from jccopt.solvers.svm import SVMSolver
 from jccopt.validation.sample import TrainingSample
 
-ROUNDS = 2  # of ACC; from a good start, later rounds move a few patients and no AUC
+ROUNDS = 1  # of ACC, before a polish; from a good start, later rounds move a few patients and no AUC
 FINAL_ROUNDS = 30  # of a last fit whose weights are used as they are
 # The total weight of one class's hinge losses, for each cluster. With less, clusters merge to save on the ridge term.
 # Much more would switch that term off, and a hinge without it fits discrete features badly.
 CLASS_WEIGHT = 3.0
-MOST_CURVES = 30  # that one fit is offered
+MOST_CURVES = 10  # that one fit is offered; more add time and reading, and on clinical tables no AUC
 
 
 @dataclass(frozen=True)
@@ -131,12 +132,12 @@ class TrainingSet:
         rule: Literal["softmax", "paper"] = "paper" if self.fixed.risk_score == "paper" else "softmax"
         return ClusterRule(self.basis.in_user_units(start.coef, start.intercept), rule, self._routing(fit))
 
-    def polished_rules(self, fit: ClusterFit, penalties: Sequence[float], knots: Knots) -> list[ClusterRule]:
+    def polished_rules(self, fit: ClusterFit, penalties: Sequence[Strength], knots: Knots) -> list[ClusterRule]:
         polish = Polish(self._data, self._start(fit), self.fixed.limits, knots)
         routing = self._routing(fit)
         return [replace(rule, routing=routing) for rule in polish.path(penalties)]
 
-    def final_rule(self, fit: ClusterFit, penalty: float, knots: Knots) -> ClusterRule:
+    def final_rule(self, fit: ClusterFit, penalty: Strength, knots: Knots) -> ClusterRule:
         if len(knots) > MOST_CURVES:
             knots = self.promising_knots(knots, *self.polished_rules(fit, [penalty], {}))
         polish = Polish(self._data, self._start(fit), self.fixed.limits, knots)

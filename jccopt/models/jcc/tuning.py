@@ -12,7 +12,8 @@ from jccopt.models.jcc.folds import ClusterFolds, ClusterTrial
 from jccopt.models.jcc.training import FixedSettings
 from jccopt.models.linear.curves import Knots, possible_knots
 from jccopt.models.linear.evidence import Candidate, Evidence
-from jccopt.models.linear.polish import PENALTIES, held_out_loss
+from jccopt.models.linear.penalties import Strength, around
+from jccopt.models.linear.polish import held_out_loss
 from jccopt.validation.evidence import PatientLosses
 from jccopt.validation.sample import TrainingSample
 from jccopt.validation.splits import tuning_rows
@@ -53,7 +54,7 @@ def tune(
 
 def _loose_budget(sample: TrainingSample) -> float:
     """Before a polish, the budget only screens the features. Chance effects shrink with the root of the rows."""
-    return max(3.0, round(math.sqrt(min(sample.positive_total, sample.negative_total)) / 4, 1))
+    return max(3.0, round(math.sqrt(min(sample.positive_total, sample.negative_total)) / 8, 1))
 
 
 class _Search:
@@ -142,7 +143,6 @@ class _Search:
         )
 
 
-def _around(trial: ClusterTrial) -> Sequence[float]:
-    """The penalties near a polished trial's."""
-    position = PENALTIES.index(trial.setting.penalty)
-    return PENALTIES[max(0, position - 2) : position + 3]
+def _around(trial: ClusterTrial) -> Sequence[Strength]:
+    assert trial.setting.penalty is not None
+    return around(trial.setting.penalty)

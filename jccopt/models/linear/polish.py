@@ -10,13 +10,11 @@ from jccopt.models.linear.column_search import best_columns
 from jccopt.models.linear.curves import Knots, feature_values
 from jccopt.models.linear.design import Design, Standardised
 from jccopt.models.linear.limits import ColumnLimits
+from jccopt.models.linear.penalties import Strength
 from jccopt.models.linear.rule import SHARPNESS, ClusterRule
 from jccopt.optimize.likelihood import SHARED, Likelihood, Penalty, log_losses
 from jccopt.validation.held_out import HeldOut
 
-PENALTIES = tuple(2.0**power for power in range(5, -4, -1))  # from next to no weights to next to no penalty
-RIDGE = 4.0  # at a penalty of 1: a weight of ½ for each standard deviation is ordinary
-LASSO = 0.35  # beside that ridge. On clinical tables the AUC is flat from 0.2 to 0.5, and lower for either alone
 CLUSTER_RIDGE = 0.1  # on the intercepts of the clusters, which the likelihood alone could send to −∞
 MOST_FEATURES = 1000  # a step takes time in the square of the weights
 ROUGH = 0.05  # the gain in log likelihood at which a fit for tuning ends
@@ -35,12 +33,9 @@ class Start(NamedTuple):
 class Polish:
     """The likelihood of one start, on one set of rows."""
 
-    def __init__(
-        self, data: Standardised, start: Start, limits: ColumnLimits, knots: Knots, lasso: float = LASSO
-    ) -> None:
+    def __init__(self, data: Standardised, start: Start, limits: ColumnLimits, knots: Knots) -> None:
         self._data = data
         self._limits = limits
-        self._lasso = lasso
         self._intercept = start.intercept
         self._coef = np.zeros((len(start.coef), limits.column.size))
         self._coef[:, data.basis.features] = start.coef
@@ -81,25 +76,26 @@ class Polish:
         self._bounds = np.column_stack([[-np.inf, np.inf], self._limits.bounds[:, design.features]])
         self._fit = Likelihood(design.data, grid, is_free, self._bounds)
 
-    def _penalty(self, size: float) -> Penalty:
+    def _penalty(self, strength: Strength) -> Penalty:
         design = self._design
         lasso = np.zeros_like(self._fit.grid)
         ridge = np.zeros_like(self._fit.grid)
-        lasso[:, 1:] = size * self._lasso * (design.is_bend | ~self._limits.is_required[design.features])
-        ridge[:, 1:] = size * RIDGE
+        is_optional = design.is_bend | ~self._limits.is_required[design.features]
+        lasso[:, 1:] = strength.lasso(self._data.sample) * is_optional
+        ridge[:, 1:] = strength.ridge
         ridge[1:, 0] = CLUSTER_RIDGE
         return Penalty(lasso, ridge)
 
-    def path(self, penalties: Sequence[float]) -> list[ClusterRule]:
+    def path(self, penalties: Sequence[Strength]) -> list[ClusterRule]:
         """A rough fit for each penalty. Under a limit, the columns are chosen once, at the middle one."""
         self._choose_columns(penalties[len(penalties) // 2])
         rules = []
-        for size in penalties:
-            self._fit.minimise(self._penalty(size), ROUGH)
+        for strength in penalties:
+            self._fit.minimise(self._penalty(strength), ROUGH)
             rules.append(self._design.rule(self._fit.grid))
         return rules
 
-    def final(self, penalty: float) -> ClusterRule:
+    def final(self, penalty: Strength) -> ClusterRule:
         """A fine fit, in which a curve that hardly differs from a line is one."""
         self._choose_columns(penalty)
         if self._design.knots:
@@ -109,7 +105,7 @@ class Polish:
         self._fit.minimise(self._penalty(penalty), FINE)
         return self._design.rule(self._fit.grid)
 
-    def _choose_columns(self, penalty: float) -> None:
+    def _choose_columns(self, penalty: Strength) -> None:
         limits = self._limits
         if not self._is_searched:
             return

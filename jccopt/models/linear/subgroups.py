@@ -17,7 +17,7 @@ from jccopt.validation.sample import TrainingSample
 # Judgements of what can be remembered at the bedside.
 MOST_CONDITIONS = 3
 LEAST_GAIN = 0.03  # in Youden's index, for which a further condition is worth reading
-MOST_FEATURES = 30  # that are tried
+MOST_FEATURES = 12  # that are tried
 QUANTILES = np.arange(0.05, 1, 0.1)  # of a subgroup's own values, at which it may be cut
 
 
