@@ -27,7 +27,11 @@ SUITES = {
     "quality": "heuristic",
     "startup": "heuristic",
     "defaults": "models",
-    "subgroups": "models",
+    "boosting": "models",
+    "bedside": "models",
+    "subgroups": "subgroups",
+    "nulls": "subgroups",
+    "seeds": "subgroups",
     "large": "models",
     "shuffles": "models",
     "visits": "visits",
@@ -45,6 +49,7 @@ parser.add_argument("--seed", type=int, default=0, help="of the fresh instances"
 parser.add_argument("--data", type=Path, help="a folder of public tables, for the suites that use them")
 parser.add_argument("--release", type=Path, help="a checkout of release 0.1.0, for the suites that time it")
 parser.add_argument("--tables", nargs="+", metavar="NAME", help="only these of the public tables")
+parser.add_argument("--folds", type=int, help="only the first so many, in the suites boosting and bedside")
 parser.add_argument("--models", nargs="+", metavar="NAME", help="only these pipelines, in the suite estimators")
 arguments = parser.parse_args()
 if unknown := set(arguments.suites) - set(SUITES):

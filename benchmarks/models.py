@@ -1,27 +1,53 @@
-"""Default risk models on public tables, digits and planted cohorts."""
+"""Default risk models on public tables, beside their peers."""
 
-import tempfile
-import time
+import json
+import warnings
 from argparse import Namespace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.datasets import load_digits
+from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import adjusted_rand_score, roc_auc_score
-from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold, train_test_split
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.common import header, in_own_process, row, timed
+from benchmarks.common import header, row, timed
+from benchmarks.greedy import GreedyCurves
+from benchmarks.release import HERE, run_in
 from benchmarks.tables import chosen_tables
-from jccopt import JCCClassifier, evaluate, make_model
-from jccopt.datasets import make_counts, make_planted
+from jccopt import evaluate, make_model
+from jccopt.datasets import make_planted
+from jccopt.models.pipeline import RiskPipeline
 from jccopt.models.registry import RECIPES
 from jccopt.tables.surprises import quietly
+
+N_BEDSIDE_COLUMNS = 5
+# It uses only what both this checkout and the release have.
+FIT_SCRIPT = """
+import json, sys, time
+import numpy as np
+from jccopt import JCCClassifier
+from jccopt.datasets import make_counts, make_planted
+
+def cohort(size, seed):
+    if size == "counts":
+        problem = make_counts(random_state=seed).problem()
+        return np.array(problem.rows), problem.signs
+    planted = make_planted(*size, random_state=seed)
+    return planted.rows, planted.outcome
+
+JCCClassifier().fit(*cohort((300, 1000, 10, 2), 0))
+rows, outcome = cohort(json.loads(sys.argv[1]), int(sys.argv[2]))
+started = time.perf_counter()
+model = JCCClassifier().fit(rows, outcome)
+print(json.dumps([model.n_clusters_, time.perf_counter() - started]))
+"""
 
 
 def folds(table, seed):
@@ -32,87 +58,88 @@ def folds(table, seed):
     return list(RepeatedStratifiedKFold(n_repeats=repeats, random_state=seed).split(*table[:2]))
 
 
-def cross_validated(name, table, splits, **settings):
-    """The mean test AUC and risk, the mean seconds for a fold, and the folds' models."""
-    *figures, models = zip(
-        *Parallel(-1)(delayed(_fold)(name, table, *split, settings) for split in splits), strict=True
-    )
-    return *np.mean(figures, axis=1), models
+def cross_validated(model, table, splits):
+    """The mean test AUC, the mean seconds for a fit, and our models' numbers of clusters and of columns."""
+    *figures, sizes = zip(*Parallel(-1)(delayed(_fold)(model, table, *split) for split in splits), strict=True)
+    return *np.mean(figures, axis=1), pd.DataFrame(sizes)
 
 
-def _fold(name, table, train, test, settings):
-    started, model = time.perf_counter(), make_model(name, **settings)
-    with quietly():
-        risk = model.fit(table.features.iloc[train], table.outcome[train]).predict_risk(table.features.iloc[test])
-    return (
-        roc_auc_score(table.outcome[test], risk),
-        risk.mean(),
-        time.perf_counter() - started,
-        model if name == "jcc" else None,
-    )
+def _fold(model, table, train, test):
+    model = clone(model)
+    is_ours = isinstance(model, RiskPipeline)
+    patients = {"groups": table.patients.iloc[train]} if is_ours and table.patients is not None else {}
+    tested = table.features.iloc[test]
+    with quietly(), warnings.catch_warnings(action="ignore"):
+        _load_solvers()
+        seconds = timed(partial(model.fit, **patients), table.features.iloc[train], table.outcome[train])[1]
+        auc = roc_auc_score(table.outcome[test], model.predict_proba(tested)[:, 1])
+        return auc, seconds, model.sizes(tested) if is_ours else {}
+
+
+@cache
+def _load_solvers():
+    cohort = make_planted(n_features=4)
+    make_model("jcc").fit(cohort.rows, cohort.outcome)
+
+
+def _print_with_means(rows):
+    for name, figures in rows.items():
+        row(name, *(f"{figure:.3f}" for figure in figures))
+    if rows:
+        row("Mean", *(f"{figure:.4f}" for figure in np.mean(list(rows.values()), axis=0)))
 
 
 def defaults(arguments):
-    header("Table", "`logistic`", "`jcc`", "Clusters", "Columns used", "Mean risk", "Prevalence", "`jcc`, s")
+    header("Table", "`logistic`", "`sparse-logistic`", "`jcc`", "Its clusters", "Its columns", "Its seconds")
+    rows = {}
     for name, table in chosen_tables(arguments):
         splits = folds(table, arguments.seed)
-        logistic, *_ = cross_validated("logistic", table, splits)
-        auc, risk, seconds, models = cross_validated("jcc", table, splits)
-        clusters, used = [each[-1].n_clusters_ for each in models], [len(each.used_columns_) for each in models]
-        row(
-            name,
-            f"{logistic:.3f}",
-            f"{auc:.3f}",
-            " to ".join(map(str, sorted({min(clusters), max(clusters)}))),
-            f"{min(used)} to {max(used)} of {table.features.shape[1]}",
-            f"{risk:.3f}",
-            f"{table.outcome.mean():.3f}",
-            seconds,
-        )
+        peers = [cross_validated(make_model(peer), table, splits)[0] for peer in ("logistic", "sparse-logistic")]
+        auc, seconds, sizes = cross_validated(make_model("jcc"), table, splits)
+        rows[name] = [*peers, auc, sizes["n_clusters"].mean(), sizes["features_used"].mean(), seconds]
+    _print_with_means(rows)
 
 
-def subgroups(arguments):
-    header("Digits 3, 5 and 8, three clusters", "Test AUC", "Adjusted Rand index of test positives")
-    for rule in ("likelihood", "softmax", "paper"):
-        figures = Parallel(-1)(delayed(_on_digits)(rule, arguments.seed + at) for at in range(10))
-        row(f'`risk_score="{rule}"`', *(f"{each:.4f}" for each in np.mean(figures, axis=0)))
-    found = Parallel(-1)(delayed(_finds_planted)(arguments.seed + at) for at in range(50))
-    print(f"\nThe planted number of clusters is found on {sum(found)} of 50 cohorts.")
+def boosting(arguments):
+    """Beside InterpretML's Explainable Boosting Machine, which is so slow that `--folds` may be needed."""
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    header("Table", "EBM", "`jcc`", "EBM, s", "`jcc`, s")
+    rows = {}
+    for name, table in chosen_tables(arguments):
+        splits = folds(table, arguments.seed)[: arguments.folds]
+        peer_auc, peer_seconds, _ = cross_validated(ExplainableBoostingClassifier(), table, splits)
+        auc, seconds, _ = cross_validated(make_model("jcc"), table, splits)
+        rows[name] = [peer_auc, auc, peer_seconds, seconds]
+    _print_with_means(rows)
 
 
-def _on_digits(rule, seed):
-    pixels, digit = load_digits(return_X_y=True)
-    is_positive = np.isin(digit, (3, 5, 8))
-    train, test = train_test_split(np.arange(digit.size), test_size=0.4, stratify=is_positive, random_state=seed)
-    model, cases = JCCClassifier(3, risk_score=rule).fit(pixels[train], is_positive[train]), test[is_positive[test]]
-    auc = roc_auc_score(is_positive[test], model.decision_function(pixels[test]))
-    return auc, adjusted_rand_score(digit[cases], model.predict_cluster(pixels[cases]))
-
-
-def _finds_planted(seed):
-    cohort = make_planted(300, 1000, 20, 1 + seed % 4, shift=4.0, random_state=seed)
-    return JCCClassifier().fit(cohort.rows, cohort.outcome).n_clusters_ == 1 + seed % 4
+def bedside(arguments):
+    header("Table", "Greedy forward selection", "`logistic`", "`jcc`", "`jcc`, s")
+    rows = {}
+    for name, table in chosen_tables(arguments):
+        splits = folds(table, arguments.seed)[: arguments.folds]
+        greedy = cross_validated(GreedyCurves(N_BEDSIDE_COLUMNS), table, splits)[0]
+        logistic = cross_validated(make_model("logistic", max_columns=N_BEDSIDE_COLUMNS), table, splits)[0]
+        auc, seconds, _ = cross_validated(make_model("jcc", max_columns=N_BEDSIDE_COLUMNS), table, splits)
+        rows[name] = [greedy, logistic, auc, seconds]
+    _print_with_means(rows)
 
 
 def large(arguments):
-    problem = make_counts(random_state=arguments.seed).problem()
-    rows, model = np.array(problem.rows), JCCClassifier()
-    seconds = timed(model.fit, rows, problem.signs)[1]
-    print(
-        f"Count cohort: a default fit takes {seconds:.1f} s, "
-        f"and finds {model.n_clusters_} clusters on {model.coef_.any(axis=0).sum()} features."
-    )
-    print(
-        f"Predicting takes "
-        f"{timed(model.predict_proba, rows)[1] / timed(np.matmul, rows, model.coef_.T)[1]:.1f} matrix products."
-    )
-    if arguments.data:
-        with tempfile.TemporaryDirectory() as folder:
-            table = arguments.data / "diabetes_130/dataset_diabetes.zip/diabetic_data.csv"
-            figures = in_own_process(
-                "fit", table, "--target", "readmitted", "--positive", "<30", "-o", f"{folder}/m.json"
-            )
-        print("`jccopt fit` on the diabetes table: {:.0f} s and {:.1f} GB.".format(*figures))
+    if arguments.release is None:
+        print("This suite needs --release.")
+        return
+    header("Cohort", "Clusters found", "Now, s", "0.1.0, s", "Ratio")
+    cohorts = {
+        "10,000 × 50, one cluster": [2000, 8000, 50, 1],
+        "10,000 × 50, three clusters": [2000, 8000, 50, 3],
+        "27,000 × 212 counts": "counts",
+    }
+    for name, size in cohorts.items():
+        n_clusters, seconds = run_in(HERE, FIT_SCRIPT, json.dumps(size), arguments.seed)
+        _, released_seconds = run_in(arguments.release, FIT_SCRIPT, json.dumps(size), arguments.seed)
+        row(name, n_clusters, seconds, released_seconds, released_seconds / seconds)
 
 
 def shuffles(arguments):

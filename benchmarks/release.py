@@ -34,11 +34,16 @@ print(json.dumps([result.objective, statistics.median(times)]))
 """
 
 
-def _run(checkout, *arguments):
-    """The objective and the seconds."""
-    command = [sys.executable, "-c", SCRIPT, *map(str, arguments)]
+def run_in(checkout, script, *arguments):
+    """What the script prints as JSON, with that checkout's package."""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
     environment = os.environ | {"PYTHONPATH": str(checkout.resolve())}
     return json.loads(subprocess.run(command, cwd=checkout, env=environment, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def _run(checkout, *arguments):
+    """The objective and the seconds."""
+    return run_in(checkout, SCRIPT, *arguments)
 
 
 def overlap(arguments):
