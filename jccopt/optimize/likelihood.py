@@ -49,6 +49,7 @@ class Likelihood:
         self._bounds = np.ascontiguousarray(bounds[:, self._columns])
         self._move_to(start.copy())
         self._hessian: Floats | None = None
+        self._total_curvature = 0.0  # of the rows, when the Hessian was worked out
         self._hessian_point = self.grid[is_free]
         self._last_point = self._last_gradient = self._hessian_point
 
@@ -113,9 +114,9 @@ class Likelihood:
     def _curvature(self, weights: Floats, gradient: Floats) -> Floats:
         """Worked out anew after a long move, and in between corrected by each step, as in BFGS."""
         moved = weights - self._hessian_point
-        # The first weight is the shared intercept, whose curvature is that of all rows.
-        if self._hessian is None or moved @ self._hessian @ moved > STALE_SCORES**2 * self._hessian[0, 0]:
+        if self._hessian is None or moved @ self._hessian @ moved > STALE_SCORES**2 * self._total_curvature:
             self._hessian = self._gauss_newton()
+            self._total_curvature = float(self.curvatures.sum())
             self._hessian_point = weights
         else:
             step = weights - self._last_point

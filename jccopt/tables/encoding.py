@@ -182,6 +182,5 @@ def _tell_surprises(parts: Sequence[ColumnValues], needed: Collection[str], allo
             check_units(column.name, column.usual, values, None if allow_shift else SHIFT_REMEDY)
         warn_if_one_sided(column, values)
     warn_of_wild({column.name: (values, column.is_wild(values)) for column, values in numbers})
-    parts = [part for part in parts if part.column.name in needed]
     warn_of_rows("a category unseen or rare in training", {part.column.name: part.n_unnamed for part in parts})
     warn_of_rows("a gap where training had none", {part.column.name: part.n_new_gaps for part in parts})

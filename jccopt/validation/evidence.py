@@ -13,6 +13,13 @@ from jccopt.validation.sample import TrainingSample
 from jccopt.validation.splits import Split
 
 
+class Lead(NamedTuple):
+    """Of one model's held-out log loss below another's."""
+
+    z: float  # in standard errors of the paired difference
+    gain: float  # summed over the patients, which is the logarithm of their likelihood ratio
+
+
 class PatientLosses(NamedTuple):
     """Each patient's held-out log loss, summed over their rows and over the repeats of the folds."""
 
@@ -31,8 +38,9 @@ class PatientLosses(NamedTuple):
     def mean(self) -> float:
         return float(self.losses.sum() / self.weights.sum())
 
-    def lead_over(self, other: "PatientLosses") -> float:
-        """The paired z: by how many standard errors the mean loss is below the other's. Patients are independent."""
+    def lead_over(self, other: "PatientLosses") -> Lead:
+        """Patients are independent, and their rows are not."""
         gains = other.losses - self.losses
-        spread = np.linalg.norm(gains - self.weights * (other.mean - self.mean))
-        return float(gains.sum() / spread) if spread > 0 else 0.0
+        mean_gain = other.mean - self.mean
+        spread = np.linalg.norm(gains - self.weights * mean_gain)
+        return Lead(float(gains.sum() / spread) if spread > 0 else 0.0, mean_gain * int(np.count_nonzero(self.weights)))

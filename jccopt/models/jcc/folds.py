@@ -12,6 +12,7 @@ from numpy.random import Generator
 from jccopt.core.checks import Ints
 from jccopt.core.text import counted
 from jccopt.models.jcc.training import ClusterFit, FixedSettings, TrainingSet
+from jccopt.models.linear.bends import clear_bends
 from jccopt.models.linear.curves import Knots
 from jccopt.models.linear.penalties import ELASTIC, Strength
 from jccopt.models.linear.polish import held_out_loss
@@ -85,6 +86,11 @@ class ClusterFolds(Folds):
             for penalty, rules in zip(penalties, zip(*paths, strict=True), strict=True)
         ]
         return min(trials, key=lambda polished: held_out_loss(polished.held_out))
+
+    def clear_bends(self, trial: ClusterTrial, knots: Knots) -> Knots:
+        """Of the columns in which the held-out patients clearly leave a straight trial's risks."""
+        tested = np.concatenate([split.test for split in self.splits])
+        return clear_bends(self.sample.take(tested), trial.held_out.pooled().scores, knots)
 
     def stability(self, trial: ClusterTrial) -> float:
         """How alike the folds' models cluster all the positives. A fold that loses a cluster agrees with none."""

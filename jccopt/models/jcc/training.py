@@ -1,23 +1,22 @@
 """One JCC risk model for one setting, on one set of training rows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from jccopt.core.checks import Floats, Ints, Mask, dense
 from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.routing import projection_weights, routable
-from jccopt.models.linear.curves import Knots, feature_values, pieces
+from jccopt.models.linear.bends import MOST_CURVES, likeliest_bends
+from jccopt.models.linear.curves import Knots
 from jccopt.models.linear.design import Standardised
 from jccopt.models.linear.limits import ColumnLimits
 from jccopt.models.linear.penalties import Strength
 from jccopt.models.linear.polish import Polish, Start
-from jccopt.models.linear.rule import SHARPNESS, ClusterRule, Planes
+from jccopt.models.linear.rule import ClusterRule, Planes
 from jccopt.optimize.acc.improved import descend
 from jccopt.optimize.acc.paper import alternate
 from jccopt.optimize.acc.run import Run
@@ -32,7 +31,6 @@ FINAL_ROUNDS = 30  # of a last fit whose weights are used as they are
 # The total weight of one class's hinge losses, for each cluster. With less, clusters merge to save on the ridge term.
 # Much more would switch that term off, and a hinge without it fits discrete features badly.
 CLASS_WEIGHT = 3.0
-MOST_CURVES = 10  # that one fit is offered; more add time and reading, and on clinical tables no AUC
 
 
 @dataclass(frozen=True)
@@ -141,22 +139,14 @@ class TrainingSet:
         if len(knots) > MOST_CURVES:
             knots = self.promising_knots(knots, *self.polished_rules(fit, [penalty], {}))
         polish = Polish(self._data, self._start(fit), self.fixed.limits, knots)
-        return replace(polish.final(penalty), routing=self._routing(fit))
+        rule = polish.final(penalty)
+        return replace(rule, routing=self._routing(fit, rule.is_weighed))
 
     def promising_knots(self, knots: Knots, straight: ClusterRule) -> Knots:
-        """Of the features that have a piece which goes most with what the straight classifiers miss."""
+        """As many as a fit is offered."""
         if len(knots) <= MOST_CURVES:
             return knots
-        sample = self._data.sample
-        log_odds = SHARPNESS * straight.scores(sample.rows) + math.log(sample.positive_total / sample.negative_total)
-        residuals = sample.weights * (sample.is_positive - expit(log_odds))
-        residuals -= residuals.mean()
-
-        def promise(feature: int) -> float:
-            values = np.ascontiguousarray(feature_values(sample.rows, feature))
-            return max(abs(residuals @ piece) / (piece.std() or math.inf) for piece in pieces(values, knots[feature]))
-
-        return {feature: knots[feature] for feature in sorted(knots, key=promise)[-MOST_CURVES:]}
+        return likeliest_bends(self._data.sample, straight.scores(self._data.sample.rows), knots)
 
     def _start(self, fit: ClusterFit) -> Start:
         """The classifiers on the whole basis, without the clusters that take under five patients."""
@@ -191,7 +181,8 @@ class TrainingSet:
         least = min(FEWEST_PATIENTS, patients.n_patients)
         return np.flatnonzero(routable(coef, intercept) & (patients.count_by(labels, len(coef)) >= least))
 
-    def _routing(self, fit: ClusterFit) -> Planes | None:
+    def _routing(self, fit: ClusterFit, is_weighed: Mask | None = None) -> Planes | None:
+        """With `is_weighed`, it asks for no feature that the risk does without."""
         if self._clusters_in_use(fit.solution).size <= 1:
             return None
         coef = self._start(fit).coef
@@ -200,6 +191,8 @@ class TrainingSet:
             return self.basis.in_user_units(weights, np.zeros(len(coef)))
         # The highest score would do worse: it tells who is at risk, not whom they resemble.
         used = np.flatnonzero(coef.any(axis=0))
+        if is_weighed is not None and is_weighed[self.basis.features[used]].any():
+            used = used[is_weighed[self.basis.features[used]]]
         points = dense(self._data.rows[self._positives][:, used])
         own, offsets = discriminant(points, fit.solution.labels, len(fit.solution.coef))
         kept = self._clusters_in_use(fit.solution)

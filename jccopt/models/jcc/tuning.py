@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -11,19 +10,16 @@ from numpy.random import Generator
 from jccopt.models.jcc.folds import ClusterFolds, ClusterTrial
 from jccopt.models.jcc.training import FixedSettings
 from jccopt.models.linear.curves import Knots, possible_knots
-from jccopt.models.linear.evidence import Candidate, Evidence
-from jccopt.models.linear.penalties import Strength, around
+from jccopt.models.linear.evidence import MOST_AUTO_CLUSTERS, Candidate, Evidence, is_convincing
+from jccopt.models.linear.penalties import SPARSE, Strength, around
 from jccopt.models.linear.polish import held_out_loss
-from jccopt.validation.evidence import PatientLosses
+from jccopt.validation.evidence import Lead, PatientLosses
 from jccopt.validation.sample import TrainingSample
 from jccopt.validation.splits import tuning_rows
 from jccopt.validation.tuning import best_trial, try_in_order, without_gain
 
-MOST_AUTO_CLUSTERS = 8
 POSITIVES_PER_CLUSTER = 15  # no count is tried that would leave fewer on average
-ERROR_RATE = 0.05  # of reporting subgroups where there are none, shared among the counts as Bonferroni does
-CRITICAL_Z = NormalDist().inv_cdf(1 - ERROR_RATE / (MOST_AUTO_CLUSTERS - 1))
-PROMISING_Z = 1.0  # the search goes on while a further cluster gains one standard error
+PROMISING_GAIN = 1.0  # in log likelihood, which is Akaike's price for one weight. With less, the search goes no further
 
 BUDGETS = (0.7, 1.0, 1.5, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0, 22.0)  # each about 1.5 times the last
 BUDGET_PATIENCE = 2
@@ -78,21 +74,27 @@ class _Search:
         evidence = None
         if leader is not None:
             count = leader.setting.n_clusters
-            if self._may_bend and (chosen is None or self._lead(leader, self._straight) > PROMISING_Z):
-                leader = trials[count] = self._bent(leader)
+            if chosen is None or self._lead(leader, self._straight).gain > PROMISING_GAIN:
+                leader = trials[count] = self._refined(leader)
             losses = self._loss(leader).mean, self._loss(single).mean
-            evidence = Evidence(count, *losses, self._lead(leader, single), CRITICAL_Z, ERROR_RATE)
+            evidence = Evidence(count, *losses, *self._lead(leader, single))
             if chosen is None or evidence.supports_subgroups:
                 chosen = leader
         assert chosen is not None
         candidates = [self._candidate(trial) for trial in trials.values()]
-        return Tuned(chosen, self._knots if chosen.setting.bends else {}, candidates, evidence)
+        return Tuned(chosen, self._final_knots(chosen), candidates, evidence)
+
+    def _final_knots(self, chosen: ClusterTrial) -> Knots:
+        """Where curves do not pay together, or not on a fold's fewer rows, some may still pay alone."""
+        if not self._may_bend:
+            return {}
+        return self._knots if chosen.setting.bends else self._folds.clear_bends(chosen, self._knots)
 
     def _straight_trials(self, counts: Sequence[int], stops_early: bool) -> dict[int, ClusterTrial]:
         trials: dict[int, ClusterTrial] = {}
         for count in counts:
             trials[count] = self._best_of(count)
-            if stops_early and count > 1 and self._lead(trials[count], trials[count - 1]) <= PROMISING_Z:
+            if stops_early and count > 1 and self._lead(trials[count], trials[count - 1]).gain <= PROMISING_GAIN:
                 break
         return trials
 
@@ -100,7 +102,7 @@ class _Search:
         """More clusters must pass the same test against fewer as any must against one."""
         leader = None
         for trial in trials:
-            if leader is None or self._lead(trial, leader) > CRITICAL_Z:
+            if leader is None or is_convincing(self._lead(trial, leader)):
                 leader = trial
         return leader
 
@@ -121,19 +123,26 @@ class _Search:
             return self._straight
         return folds.polished(folds.plain(n_clusters, self._budget), _around(self._straight))
 
+    def _refined(self, trial: ClusterTrial) -> ClusterTrial:
+        """Subgroups can be sparse where one classifier for all of them is not."""
+        if trial.setting.penalty is None:
+            return trial
+        if trial.setting.penalty not in SPARSE:
+            trial = _better(trial, self._folds.polished(trial, SPARSE))
+        return self._bent(trial) if self._may_bend else trial
+
     def _bent(self, straight: ClusterTrial) -> ClusterTrial:
         """With curves, if they predict better."""
         if not self._knots:
             return straight
-        bent = self._folds.polished(straight, _around(straight), self._knots)
-        return min(straight, bent, key=lambda trial: held_out_loss(trial.held_out))
+        return _better(straight, self._folds.polished(straight, _around(straight), self._knots))
 
     def _loss(self, trial: ClusterTrial) -> PatientLosses:
         if trial not in self._losses:
             self._losses[trial] = PatientLosses.of(trial.held_out, self._folds.sample, self._folds.splits)
         return self._losses[trial]
 
-    def _lead(self, trial: ClusterTrial, other: ClusterTrial) -> float:
+    def _lead(self, trial: ClusterTrial, other: ClusterTrial) -> Lead:
         return self._loss(trial).lead_over(self._loss(other))
 
     def _candidate(self, trial: ClusterTrial) -> Candidate:
@@ -141,6 +150,10 @@ class _Search:
         return Candidate(
             n_clusters, l1_budget, trial.auc, self._folds.stability(trial), log_loss=self._loss(trial).mean
         )
+
+
+def _better(*trials: ClusterTrial) -> ClusterTrial:
+    return min(trials, key=lambda trial: held_out_loss(trial.held_out))
 
 
 def _around(trial: ClusterTrial) -> Sequence[Strength]:

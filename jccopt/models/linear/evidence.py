@@ -1,8 +1,22 @@
 """What a fit can say for itself: what held-out patients said of its subgroups, and what its solver proved."""
 
+import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from jccopt.core.text import counted, number
+from jccopt.validation.evidence import Lead
+
+MOST_AUTO_CLUSTERS = 8
+ERROR_RATE = 0.05  # of reporting subgroups where there are none
+CRITICAL_Z = NormalDist().inv_cdf(1 - ERROR_RATE)
+# Two nearly equal models can differ by many standard errors and by nothing that matters. So the likelihood ratio must
+# be large too. Under the other model it exceeds 1/α with a chance of at most α, which the counts share.
+CRITICAL_GAIN = math.log((MOST_AUTO_CLUSTERS - 1) / ERROR_RATE)
+
+
+def is_convincing(lead: Lead) -> bool:
+    return lead.z > CRITICAL_Z and lead.gain > CRITICAL_GAIN
 
 
 @dataclass(frozen=True)
@@ -27,21 +41,20 @@ class Evidence:
     n_clusters: int
     log_loss: float
     single_log_loss: float
-    z: float
-    critical_z: float
-    error_rate: float  # at the most
+    z: float  # the lead in standard errors
+    gain: float  # the lead summed over the patients
 
     @property
     def supports_subgroups(self) -> bool:
-        return self.z > self.critical_z
+        return is_convincing(Lead(self.z, self.gain))
 
     def sentence(self) -> str:
-        verdict = "are supported" if self.supports_subgroups else "are not supported"
+        verdict = "support" if self.supports_subgroups else "do not support"
         return (
-            f"Subgroups {verdict} by held-out patients. With {self.n_clusters} of them the log loss is "
-            f"{self.log_loss:.4f}, against {self.single_log_loss:.4f} for the best single classifier with curves. "
-            f"Lower is better. Their lead is z = {self.z:.2f} standard errors, and {self.critical_z:.2f} is needed, "
-            f"which finds subgroups in under {self.error_rate:.0%} of the tables that have none."
+            f"Held-out patients {verdict} subgroups. With {self.n_clusters} the log loss is {self.log_loss:.4f}, and "
+            f"with the best single classifier with curves {self.single_log_loss:.4f}; lower is better. That is a lead "
+            f"of {self.z:.2f} standard errors, and of {self.gain:.1f} summed over the patients. The test needs "
+            f"{CRITICAL_Z:.2f} and {CRITICAL_GAIN:.1f}, which under {ERROR_RATE:.0%} of tables without subgroups reach."
         )
 
 

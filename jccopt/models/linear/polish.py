@@ -15,10 +15,10 @@ from jccopt.models.linear.rule import SHARPNESS, ClusterRule
 from jccopt.optimize.likelihood import SHARED, Likelihood, Penalty, log_losses
 from jccopt.validation.held_out import HeldOut
 
-CLUSTER_RIDGE = 0.1  # on the intercepts of the clusters, which the likelihood alone could send to −∞
+CLUSTER_RIDGE = 0.01  # on the intercepts of the clusters, which the likelihood alone could send to −∞
 MOST_FEATURES = 1000  # a step takes time in the square of the weights
 ROUGH = 0.05  # the gain in log likelihood at which a fit for tuning ends
-FINE = 1e-10
+FINE = 1e-5
 SLIGHT_BEND = 0.2  # in log likelihood, after the penalty has shrunk it. At 1, clinical tables lose 0.002 of AUC
 
 
@@ -70,7 +70,7 @@ class Polish:
         is_free = np.ones_like(grid, bool)
         if n_clusters > 1:
             is_free[:, 1:] = coef != 0
-            is_free = np.vstack([np.append(True, ~coef.any(axis=0)), is_free])
+            is_free = np.vstack([np.append(False, ~coef.any(axis=0)), is_free])  # the clusters have the intercepts
             grid = np.vstack([np.zeros(grid.shape[1]), grid])
         grid[SHARED, 0] += np.log(self._data.sample.positive_total / self._data.sample.negative_total)
         self._bounds = np.column_stack([[-np.inf, np.inf], self._limits.bounds[:, design.features]])
