@@ -48,6 +48,6 @@ def test_a_model_of_a_labelled_file_takes_its_codes_and_stores_no_name(jccopt, t
     labels = {"smoker": {1: "never", 2: "daily"}, "wer": {number: f"Quill {number}" for number in range(240)}}
     pyreadstat.write_sav(coded, "t.sav", variable_value_labels=labels)
     coded.to_csv("codes.csv", index=False)
-    assert "smoker = daily" in jccopt("fit t.sav --target died --model logistic -o m.json").out
+    assert "daily against" in jccopt("fit t.sav --target died --model logistic -o m.json").out
     assert "Quill" not in Path("m.json").read_text()
     assert jccopt("predict m.json codes.csv")[1:] == jccopt("predict m.json t.sav")[1:]

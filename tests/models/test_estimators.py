@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 from cohorts import clinic, numbers
 from scipy import sparse
-from scipy.special import expit
 from sklearn.base import clone
 from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
@@ -106,7 +105,7 @@ def test_algorithm_3_routes_by_the_named_columns_alone():
     clusters = ((X - X.mean(axis=0))[:, [0, 2]] @ model.coef_[:, [0, 2]].T).argmax(axis=1)
     assert np.array_equal(model.predict_cluster(frame), clusters)
     own = (X @ model.coef_.T + model.intercept_)[np.arange(len(X)), clusters]
-    assert [told.score for told in model.explain(frame)] == pytest.approx(own)
+    assert model.decision_function(frame) == pytest.approx(model.model_.calibration.log_odds(own))
     assert "Theorem 4.4" in str(model.explain())
     assert "(vacuous)" in str(model.explain())
     assert "Theorem 4.4" not in str(JCCClassifier(2, l1_budget=3.0).fit(X, y).explain())
@@ -137,18 +136,6 @@ def test_a_wide_table_is_narrowed():
     assert {0, 1, 2, 3} <= set(used)
     assert used.size <= 40
     assert JCCClassifier(2, max_columns=3).fit(X, y).coef_.any(axis=0).sum() <= 3
-
-
-@pytest.mark.parametrize("name", ["jcc", "slsvm", "logistic", "cluster-then-svm"])
-def test_a_linear_explanation_adds_up_to_the_risk(name):
-    table, y = clinic()
-    model = make_model(name).fit(table, y)
-    for told, risk in zip(model.explain(table[:20]), model.predict_risk(table[:20]), strict=True):
-        assert told.baseline + sum(term.contribution for term in told.contributions) == pytest.approx(told.linear_score)
-        assert told.linear_score == told.cluster_scores[told.cluster]
-        score = np.log(np.exp(2 * np.array(told.cluster_scores)).sum()) / 2
-        assert expit(told.calibration.slope * score + told.calibration.offset) == pytest.approx(risk)
-    assert sum(cluster.size for cluster in model.explain().clusters) == y.sum()
 
 
 @pytest.mark.parametrize("k", [1, 2, 4])

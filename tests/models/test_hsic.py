@@ -170,6 +170,6 @@ def test_every_head_learns_on_every_feature_set(head, features):
     if head == "logistic":
         [explanation] = model.explain(rows[:1])
         assert explanation.baseline + sum(term.contribution for term in explanation.contributions) == pytest.approx(
-            explanation.score
+            np.log(explanation.risk / (1 - explanation.risk))
         )
         assert explanation.risk == pytest.approx(model.predict_risk(rows[:1])[0])

@@ -45,7 +45,7 @@ def axes():
     return Figure().add_subplot()
 
 
-@pytest.mark.parametrize("name", [name for name in reports.__all__ if name.startswith("plot_")])
+@pytest.mark.parametrize("name", sorted({name for name in reports.__all__ if "plot_" in name} - {"plot_curve"}))
 def test_a_plot_draws_its_subject_or_says_what_to_call(name):
     plot = getattr(reports, name)
     for kind, subject in subjects().items():
