@@ -24,6 +24,7 @@ nav:
       - Editing the model: editing.md
   - Methods:
       - Risk models: models.md
+      - The JCC risk model: jcc.md
       - Patients and their privacy: patients.md
       - Evaluation: evaluation.md
       - Decision paths: paths.md
@@ -42,6 +43,7 @@ nav:
       - The sparse SVM: formulations/sparse_svm.md
       - The native solvers: formulations/native.md
       - Bounds by blocks: formulations/blocks.md
+      - The likelihood: formulations/likelihood.md
       - HSIC Lasso: formulations/hsic_lasso.md
   - The project:
       - The papers' experiments: results.md

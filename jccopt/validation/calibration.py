@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from jccopt.core.checks import Floats
-from jccopt.validation.held_out import HeldOut
+from jccopt.validation.held_out import HeldOut, Scored
 
 LEAST_SLOPE = 1e-3  # in log odds per standard deviation: too little to matter, but risks keep the scores' order
 ROUNDING = 1e-12  # scores whose spread is a smaller share of their mean are all the same
@@ -40,6 +40,12 @@ def calibrate(held_out: HeldOut, n_positives: float, n_negatives: float) -> Cali
     if line.slope > least_slope:
         return line
     return Calibration(least_slope, _offset(least_slope * scores, targets, weights))
+
+
+def calibrate_on_training(scored: Scored, optimism: float) -> Calibration:
+    """From a model's own training rows, on which its slope is too steep by the factor `optimism`."""
+    slope = calibrate(HeldOut([scored]), *scored.class_totals).slope / optimism
+    return Calibration(slope, _offset(slope * scored.scores, scored.is_positive.astype(float), scored.weights))
 
 
 def logistic_line(scores: Floats, targets: Floats, weights: Floats) -> Calibration:

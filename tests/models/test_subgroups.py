@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from cohorts import clinic, numbers, vitals
+from sklearn.linear_model import LogisticRegression
 
 from jccopt import InputError, evaluate, load_model, make_model, save_model
+from jccopt.datasets import make_planted
 
 
 def bent(n_rows=1200, seed=0):
@@ -110,3 +112,10 @@ def test_a_column_named_cluster_comes_first_and_a_model_without_subgroups_is_ref
         evaluate(table, is_ill, "klrt", by="cluster")
     evaluation = evaluate(table.assign(Cluster=["a", "b"] * 80), is_ill, "klrt", by="cluster", repeats=1)
     assert [part.name for part in evaluation.models["klrt"].breakdown] == ["a", "b"]
+
+
+def test_risks_are_calibrated_though_a_large_table_is_tuned_on_part_of_its_rows():
+    train, test = (make_planted(1500, 6000, 20, 1, shift=4.0, random_state=seed) for seed in range(2))
+    log_odds = make_model().fit(train.rows, train.outcome).decision_function(test.rows)
+    line = LogisticRegression(C=np.inf).fit(log_odds[:, None], test.outcome)
+    assert (line.coef_.item(), line.intercept_.item()) == pytest.approx((1.0, 0.0), abs=0.12)

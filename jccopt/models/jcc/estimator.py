@@ -205,7 +205,7 @@ class JCCClassifier(LinearRiskClassifier):
             rule, result = self._last_fit(training, tuned)
         held_out = tuned.trial.held_out
         self.l1_budget_ = tuned.trial.setting.l1_budget
-        model = linear_risk(sample, on_plain_rows(rule, gaps), training.basis, held_out, fixed.limits)
+        model = linear_risk(sample, on_plain_rows(rule, gaps), training.basis, held_out, fixed.limits, tuned.optimism)
         proof = None if result is None else _proof(result, model.scoring.n_clusters)
         return replace(model, candidates=tuned.candidates, evidence=tuned.evidence, proof=proof), held_out
 

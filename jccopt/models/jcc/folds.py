@@ -19,6 +19,8 @@ from jccopt.models.linear.polish import held_out_loss
 from jccopt.models.linear.rule import ClusterRule
 from jccopt.runtime.monitor import log_progress
 from jccopt.validation.agreement import adjusted_rand_index
+from jccopt.validation.calibration import calibrate
+from jccopt.validation.held_out import HeldOut, Scored
 from jccopt.validation.sample import TrainingSample
 from jccopt.validation.splits import Split, patients_in_rarer_class, stratified_folds, tuning_splits
 from jccopt.validation.tuning import Folds, Trial, held_out_scores
@@ -27,6 +29,7 @@ from jccopt.validation.tuning import Folds, Trial, held_out_scores
 ENOUGH_ROWS = 600
 ROWS_PER_FEATURE = 10  # the usual rule of events per variable
 COMMONER_SHARE = 2  # rows of the other class for each of those, which give two thirds of what any number would
+LIKE_THE_WHOLE = 0.6  # a fit on a larger share of the rows is penalised about as hard as one on all
 
 
 class Setting(NamedTuple):
@@ -53,6 +56,7 @@ class ClusterFolds(Folds):
         trained = [_enough(split.train, sample, generator) for split in splits]
         sets = [TrainingSet(sample.take(rows), fixed, int(generator.integers(2**31))) for rows in trained]
         super().__init__(sets, splits, sample, n_jobs)
+        self._trained = trained
         self._test_rows = [sample.rows[split.test] for split in splits]
         self._positives = sample.rows[np.flatnonzero(sample.is_positive)]
 
@@ -91,6 +95,23 @@ class ClusterFolds(Folds):
         """Of the columns in which the held-out patients clearly leave a straight trial's risks."""
         tested = np.concatenate([split.test for split in self.splits])
         return clear_bends(self.sample.take(tested), trial.held_out.pooled().scores, knots)
+
+    def optimism(self, trial: ClusterTrial, whole: TrainingSample) -> float | None:
+        """By what factor a fit on the `whole` sample is too confident on its own rows.
+
+        That is measured on the folds, and falls as the rows grow. None if the folds' fits are nearly that one.
+        """
+        share = np.mean([rows.size for rows in self._trained]) / whole.n_rows
+        if share > LIKE_THE_WHOLE:
+            return None
+        sample = self.sample
+        own = [
+            Scored(sample.is_positive[rows], rule.scores(sample.rows[rows]), sample.weights[rows])
+            for rule, rows in zip(trial.rules, self._trained, strict=True)
+        ]
+        totals = whole.positive_total, whole.negative_total
+        ratio = calibrate(HeldOut(own), *totals).slope / calibrate(trial.held_out, *totals).slope
+        return float(1 + max(ratio - 1, 0.0) * share)
 
     def stability(self, trial: ClusterTrial) -> float:
         """How alike the folds' models cluster all the positives. A fold that loses a cluster agrees with none."""

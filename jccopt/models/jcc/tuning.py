@@ -1,4 +1,4 @@
-"""Choosing the clusters, the penalty and the curves on held-out patients; see docs/models.md."""
+"""Choosing the clusters, the penalty and the curves on held-out patients; see docs/jcc.md."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ from jccopt.models.jcc.training import FixedSettings
 from jccopt.models.linear.curves import Knots, possible_knots
 from jccopt.models.linear.evidence import MOST_AUTO_CLUSTERS, Candidate, Evidence, is_convincing
 from jccopt.models.linear.penalties import SPARSE, Strength, around
-from jccopt.models.linear.polish import held_out_loss
 from jccopt.validation.evidence import Lead, PatientLosses
 from jccopt.validation.sample import TrainingSample
 from jccopt.validation.splits import tuning_rows
@@ -30,6 +29,7 @@ class Tuned(NamedTuple):
     knots: Knots  # of the features that it may bend
     candidates: list[Candidate]  # the best for each number of clusters tried
     evidence: Evidence | None  # None if no subgroups were tried
+    optimism: float | None = None  # of the last fit on its own rows, if the folds are too unlike it to calibrate it
 
 
 def tune(
@@ -45,7 +45,8 @@ def tune(
     subsample = sample.take(tuning_rows(sample.is_positive, generator))
     with ClusterFolds(subsample, fixed, generator, n_jobs) as folds:
         search = _Search(folds, fixed, l1_budget, _loose_budget(sample))
-        return search.run(n_clusters or range(1, most + 1), stops_early=n_clusters is None)
+        tuned = search.run(n_clusters or range(1, most + 1), stops_early=n_clusters is None)
+        return tuned._replace(optimism=folds.optimism(tuned.trial, sample))
 
 
 def _loose_budget(sample: TrainingSample) -> float:
@@ -128,14 +129,17 @@ class _Search:
         if trial.setting.penalty is None:
             return trial
         if trial.setting.penalty not in SPARSE:
-            trial = _better(trial, self._folds.polished(trial, SPARSE))
+            trial = self._better(trial, self._folds.polished(trial, SPARSE))
         return self._bent(trial) if self._may_bend else trial
 
     def _bent(self, straight: ClusterTrial) -> ClusterTrial:
         """With curves, if they predict better."""
         if not self._knots:
             return straight
-        return _better(straight, self._folds.polished(straight, _around(straight), self._knots))
+        return self._better(straight, self._folds.polished(straight, _around(straight), self._knots))
+
+    def _better(self, *trials: ClusterTrial) -> ClusterTrial:
+        return min(trials, key=lambda trial: self._loss(trial).mean)
 
     def _loss(self, trial: ClusterTrial) -> PatientLosses:
         if trial not in self._losses:
@@ -150,10 +154,6 @@ class _Search:
         return Candidate(
             n_clusters, l1_budget, trial.auc, self._folds.stability(trial), log_loss=self._loss(trial).mean
         )
-
-
-def _better(*trials: ClusterTrial) -> ClusterTrial:
-    return min(trials, key=lambda trial: held_out_loss(trial.held_out))
 
 
 def _around(trial: ClusterTrial) -> Sequence[Strength]:

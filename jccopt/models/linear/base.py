@@ -16,8 +16,8 @@ from jccopt.models.linear.limits import ColumnLimits
 from jccopt.models.linear.rule import ClusterRule
 from jccopt.models.linear.subgroups import find_subgroups
 from jccopt.models.linear.theorems import theorems
-from jccopt.validation.calibration import Calibration, calibrate
-from jccopt.validation.held_out import HeldOut
+from jccopt.validation.calibration import Calibration, calibrate, calibrate_on_training
+from jccopt.validation.held_out import HeldOut, Scored
 from jccopt.validation.sample import TrainingSample
 
 
@@ -86,14 +86,23 @@ class LinearRiskClassifier(RiskClassifier):
 
 
 def linear_risk(
-    sample: TrainingSample, rule: ClusterRule, basis: Basis, held_out: HeldOut, limits: ColumnLimits
+    sample: TrainingSample,
+    rule: ClusterRule,
+    basis: Basis,
+    held_out: HeldOut,
+    limits: ColumnLimits,
+    optimism: float | None = None,
 ) -> LinearRisk:
     """The rule with its calibration, and with the profile of each cluster."""
     rule = _without_small_clusters(rule, sample.take(np.flatnonzero(sample.is_positive)))
-    if rule.is_weighed.any():
-        calibration = calibrate(held_out, sample.positive_total, sample.negative_total)
-    else:  # without weights, everyone's risk is the prevalence
+    if not rule.is_weighed.any():  # everyone's risk is the prevalence
         calibration = Calibration(0.0, float(np.log(sample.positive_total / sample.negative_total)))
+    elif optimism is None:
+        calibration = calibrate(held_out, sample.positive_total, sample.negative_total)
+    else:
+        calibration = calibrate_on_training(
+            Scored(sample.is_positive, rule.scores(sample.rows), sample.weights), optimism
+        )
     clusters = rule.clusters(sample.rows)
     return LinearRisk(
         scoring=rule,

@@ -15,7 +15,7 @@ from jccopt.models.linear.rule import SHARPNESS, ClusterRule
 from jccopt.optimize.likelihood import SHARED, Likelihood, Penalty, log_losses
 from jccopt.validation.held_out import HeldOut
 
-CLUSTER_RIDGE = 0.01  # on the intercepts of the clusters, which the likelihood alone could send to −∞
+CLUSTER_RIDGE = 1e-4  # on the intercepts of the clusters, which the likelihood alone could send to −∞
 MOST_FEATURES = 1000  # a step takes time in the square of the weights
 ROUGH = 0.05  # the gain in log likelihood at which a fit for tuning ends
 FINE = 1e-5
