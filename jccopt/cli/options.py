@@ -31,7 +31,7 @@ _TARGET = Option(metavar="COLUMN", help="The table's outcome.")
 RequiredTarget = Annotated[str, _TARGET]
 Weight = Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight; 2 is the same as the row twice.")]
 NoMissingIndicators = Annotated[
-    bool, Option("--no-missing-indicators", help="Let no risk depend on whether a value was recorded.")
+    bool, Option("--no-missing-indicators", help="Give no weight to whether a value was recorded.")
 ]
 AllowShift = Annotated[
     bool, Option("--allow-shift", help="Go on though a column lies wholly elsewhere than in training.")

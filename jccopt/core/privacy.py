@@ -35,8 +35,18 @@ def roundest(near: float, far: float) -> float:
 
 def blurred(values: Floats, least_step: Floats | float) -> Floats:
     """`values` in steps of 1, 2 or 5 times a power of ten, the finest that are at least `least_step`."""
-    power = np.floor(np.log10(least_step))
-    step = ROUND_STEPS[ROUND_STEPS[:-1].searchsorted(least_step / 10.0**power)]
+    step, power = _step_and_power(least_step)
     units = np.round(values / (step * 10.0**power)) * step
     # 3 / 10 is 0.3, and 3 * 0.1 is not.
     return np.where(power < 0, units / 10.0**-power, units * 10.0**power) + 0.0
+
+
+def round_step(least_step: float) -> float:
+    """The step that `blurred` takes."""
+    step, power = _step_and_power(least_step)
+    return float(step * 10.0**power)
+
+
+def _step_and_power(least_step: Floats | float) -> tuple[Floats, Floats]:
+    power = np.floor(np.log10(least_step))
+    return ROUND_STEPS[ROUND_STEPS[:-1].searchsorted(least_step / 10.0**power)], power

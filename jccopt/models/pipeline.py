@@ -272,8 +272,8 @@ class RiskPipeline(Pipeline):
         numbers = self.encoding_.numbers(as_frame(X), set(self.needed_columns_))
         own = pd.DataFrame({column.name: values for column, values in numbers.items()})
         taken = pd.DataFrame({column.name: column.limited(values) for column, values in numbers.items()})
-        is_filled = own.isna().to_numpy()
-        is_limited = (own != taken).to_numpy() & ~is_filled
+        is_filled = own.isna().to_numpy(bool)
+        is_limited = (own != taken).to_numpy(bool) & ~is_filled
         for explanation, filled, limited in zip(explanations, is_filled, is_limited, strict=False):
             if isinstance(explanation, LinearExplanation):
                 explanation.mark(set(own.columns[filled]), set(own.columns[limited]))

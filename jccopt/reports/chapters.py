@@ -127,6 +127,8 @@ def _subgroup_finding(description: "LinearDescription") -> str:
     evidence = description.evidence
     n_clusters = len(description.clusters)
     if n_clusters == 1:
+        if evidence is not None and evidence.supports_subgroups:
+            return "It has no subgroups, though held-out patients support some."
         return "" if evidence is None else "It finds no subgroups."
     if evidence is None:
         return f"It has {n_clusters} subgroups, which were not tested."

@@ -46,6 +46,11 @@ class NumberColumn:
         return names
 
     @property
+    def has_gaps(self) -> bool:
+        """In five patients or more."""
+        return self.n_missing > 1
+
+    @property
     def gap_feature(self) -> int | None:
         """The position among its features of the one that tells whether it was recorded."""
         return -1 if self.marks_missing else None
@@ -101,6 +106,15 @@ class CategoryColumn:
     @property
     def features(self) -> list[str]:
         return [self.feature_of(category) for category in self.categories[self._n_implied :]]
+
+    @property
+    def has_gaps(self) -> bool:
+        return MISSING in self.categories or self.fills_gaps
+
+    @property
+    def reference(self) -> int:
+        """The position of the commonest category that was recorded."""
+        return int(self.categories[0] == MISSING)
 
     @property
     def gap_feature(self) -> int | None:

@@ -75,6 +75,8 @@ def _without_gap_feature(column: Column) -> Column:
         return replace(column, marks_missing=False) if column.varies else DroppedColumn(column.name, ONLY_GAPS)
     if isinstance(column, DroppedColumn):
         return column
+    if MISSING not in column.categories:
+        return column
     shares = {name: share for name, share in zip(column.categories, column.shares, strict=True) if name != MISSING}
     if len(shares) < 2:
         return DroppedColumn(column.name, ONLY_GAPS)

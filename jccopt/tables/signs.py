@@ -116,5 +116,7 @@ def _known_level(column: CategoryColumn, level: str | None, subject: str) -> str
 
 def _level_directions(column: CategoryColumn, level: str, named: Collection[str]) -> Directions:
     """The levels that were not `named` get the opposite sign, or their weights could rise past this one's."""
-    others = [category for category in column.categories if category not in named and category != MISSING]
+    others = [category for category in column.categories if category not in named]
+    if len(column.categories) > 2:  # otherwise a blank is the only contrast, as in a column of ticks
+        others = [category for category in others if category != MISSING]
     return {column.feature_of(level): 1} | {column.feature_of(other): -1 for other in others}

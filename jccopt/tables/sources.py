@@ -56,6 +56,14 @@ class FeatureSources:
         return self.gap_of == np.arange(len(self.features))
 
     @cached_property
+    def has_gaps(self) -> NDArray[np.bool_]:
+        """For each feature, whether its column has."""
+        has_gaps = np.zeros(len(self.features), bool)
+        for column, features in self.by_column():
+            has_gaps[features] = column is not None and column.has_gaps
+        return has_gaps
+
+    @cached_property
     def is_indicator(self) -> NDArray[np.bool_]:
         """Of a category or of a gap."""
         is_indicator = self.is_gap

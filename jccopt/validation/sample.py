@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jccopt.core.checks import Floats, Ints, Matrix
-from jccopt.core.privacy import FEWEST_PATIENTS, blurred
+from jccopt.core.privacy import FEWEST_PATIENTS, blurred, round_step
 from jccopt.tables.patients.record import Patients
 from jccopt.tables.sources import FeatureSources
+
+FEW_GAPS = 0.02  # of the patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,17 @@ class TrainingSample:
     def negative_total(self) -> float:
         return float(self.weights[~self.is_positive].sum())
 
+    @cached_property
+    def hides_gaps(self) -> NDArray[np.bool_]:
+        """The features of columns with many gaps and no indicator. Anything but a line would find the filled value."""
+        hides_gaps = np.zeros(len(self.sources.features), bool)
+        for column, features in self.sources.by_column():
+            if column is not None and column.has_gaps and column.gap_feature is None:
+                hides_gaps[features] = (
+                    column.kind == "category" or column.n_missing > FEW_GAPS * self.patients.n_patients
+                )
+        return hides_gaps
+
     def take(self, positions: Ints) -> Self:
         """The sample of some rows."""
         return replace(
@@ -64,6 +77,14 @@ class TrainingSample:
     def blurred_share(self, is_met: np.ndarray, is_member: np.ndarray) -> float:
         """The same for the share of the members who meet some condition."""
         return float(self.blurred_mean(is_met[:, None], is_member, np.ones(1))[0])
+
+    def share_step(self, is_member: np.ndarray) -> float:
+        """That in which `blurred_share` goes."""
+        return round_step(self._share_of_heaviest(np.where(is_member, self.weights, 0.0)))
+
+    def size(self, is_member: np.ndarray) -> int:
+        """The members' rows. Survey weights are scaled, so they never make that fewer than the patients."""
+        return max(round(self.weights @ is_member), self.patients.count(is_member))
 
     def blurred_deviation(self, deviation: Floats, usual_step: Floats) -> Floats:
         """The same for standard deviations, since that of an indicator tells its count."""

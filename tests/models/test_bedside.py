@@ -71,3 +71,11 @@ def test_the_columns_are_those_that_enumeration_finds(name):
 def test_a_limit_that_cannot_be_kept_is_refused(name, settings, message):
     with pytest.raises(InputError, match=message):
         make_model(name, **settings).fit(*clinic())
+
+
+@pytest.mark.parametrize("cut", [-0.7, 0.7])
+def test_a_sign_holds_for_a_column_of_ticks_whichever_is_commoner(cut):
+    table, is_ill = numbers(400)
+    ticks = table[["c"]].assign(treated=np.where(table["b"] > cut, "yes", None))
+    model = make_model(increasing=["treated = yes"]).fit(ticks, is_ill)
+    assert (model.predict_risk(ticks.assign(treated="yes")) >= model.predict_risk(ticks.assign(treated=None))).all()

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,7 +30,7 @@ def test_the_contributions_add_up_to_the_log_odds_of_the_risk(name, settings):
         assert told.baseline + sum(amounts) == pytest.approx(logit(risk))
         assert amounts == sorted(amounts, key=abs, reverse=True)
         lines = str(told).splitlines()
-        *shown, total = (float(line.split()[-1]) for line in lines[2:] if line.startswith("  "))
+        *shown, total = (float(line.split()[-1]) for line in lines if re.fullmatch(r"  .*\d", line))
         assert sum(shown) == pytest.approx(total, abs=0.005)
     assert sum(cluster.size for cluster in model.explain().clusters) == is_ill.sum()
 
@@ -112,3 +114,18 @@ def test_a_curve_is_drawn_as_the_model_predicts(tmp_path):
         plot_curve(model, "sodum", Figure().add_subplot())
     write_report(model, tmp_path / "model.html")
     assert "The log odds by sodium" in (tmp_path / "model.html").read_text("utf-8")
+
+
+def test_every_patient_has_the_baseline_of_the_usual_values():
+    table, is_ill = clinic(600)
+    table = table[["creatinine", "sodium"]]
+    model = make_model(n_clusters=2).fit(table, is_ill)
+    explanations = model.explain(table)
+    usual = {term.feature: term.reference for term in explanations[0].contributions}
+    assert [told.baseline for told in explanations] == pytest.approx([logit(model.predict_risk(usual)[0])] * 600)
+
+
+def test_a_model_of_categories_alone_is_explained():
+    table, is_ill = clinic()
+    [told] = make_model("logistic").fit(table[["smoker"]], is_ill).explain(table[:1])
+    assert [term.value for term in told.contributions] == [table["smoker"][0]]

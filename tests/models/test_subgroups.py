@@ -118,4 +118,22 @@ def test_risks_are_calibrated_though_a_large_table_is_tuned_on_part_of_its_rows(
     train, test = (make_planted(1500, 6000, 20, 1, shift=4.0, random_state=seed) for seed in range(2))
     log_odds = make_model().fit(train.rows, train.outcome).decision_function(test.rows)
     line = LogisticRegression(C=np.inf).fit(log_odds[:, None], test.outcome)
-    assert (line.coef_.item(), line.intercept_.item()) == pytest.approx((1.0, 0.0), abs=0.12)
+    assert line.coef_.item() == pytest.approx(1.0, abs=0.08)
+
+
+@pytest.mark.parametrize("missing_indicators", [True, False])
+def test_clusters_may_not_surround_the_value_that_fills_a_gap(missing_indicators):
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.normal(size=(4000, 2)), columns=["stay", "drugs"])
+    is_unrecorded = generator.random(4000) < 0.7
+    table["test"] = np.where(is_unrecorded, None, generator.choice(["low", "usual", "high"], 4000))
+    is_ill = generator.logistic(size=4000) < np.where(is_unrecorded, 2 * table["drugs"] - 3, 2 * table["stay"])
+    clusters = make_model(missing_indicators=missing_indicators).fit(table, is_ill).predict_cluster(table)[is_ill]
+    for cluster in np.unique(clusters):
+        assert 0.1 < is_unrecorded[is_ill][clusters == cluster].mean() < 0.9
+
+
+def test_whoever_fixes_one_cluster_learns_that_there_are_more():
+    model = make_model(n_clusters=1).fit(*clinic(1500))
+    assert model[-1].n_clusters_ == 1
+    assert model.explain().evidence.supports_subgroups

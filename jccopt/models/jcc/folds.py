@@ -14,7 +14,7 @@ from jccopt.core.text import counted
 from jccopt.models.jcc.training import ClusterFit, FixedSettings, TrainingSet
 from jccopt.models.linear.bends import clear_bends
 from jccopt.models.linear.curves import Knots
-from jccopt.models.linear.penalties import ELASTIC, Strength
+from jccopt.models.linear.penalties import DENSE, ELASTIC, Strength
 from jccopt.models.linear.polish import held_out_loss
 from jccopt.models.linear.rule import ClusterRule
 from jccopt.runtime.monitor import log_progress
@@ -66,11 +66,14 @@ class ClusterFolds(Folds):
         fits, rules = zip(*self.map(_fit_plain, [(n_clusters, l1_budget)] * len(self)), strict=True)
         return self._judged(Setting(n_clusters, l1_budget), fits, rules)
 
-    def single(self, l1_budget: float) -> ClusterTrial:
-        """One straight classifier, polished under the best penalty."""
+    def singles(self, l1_budget: float) -> list[ClusterTrial]:
+        """One straight classifier, under the best of the dense penalties and under the best of the sparse ones."""
         log_progress("Trying one classifier")
         fits, paths = zip(*self.map(_fit_single, [(l1_budget,)] * len(self)), strict=True)
-        return self._best_on_paths(Setting(1, l1_budget), fits, ELASTIC, paths)
+        return [
+            self._best_on_paths(Setting(1, l1_budget), fits, ELASTIC[part], [path[part] for path in paths])
+            for part in (slice(len(DENSE)), slice(len(DENSE), None))
+        ]
 
     def polished(self, trial: ClusterTrial, penalties: Sequence[Strength], knots: Knots | None = None) -> ClusterTrial:
         """The trial's programs again, polished under the best penalty. With `knots`, those features may bend."""

@@ -1,6 +1,8 @@
-"""A missing category as the average of the known ones, so that no cluster's weights can tell it from them.
+"""What keeps a gap from defining a subgroup.
 
-With a feature for each level, equal weights on all known levels would do what the gap's own weight may not.
+A missing category is taken as the average of the known ones. With a feature for each level, equal weights on all known
+levels would otherwise do what the gap's own weight may not. Several clusters together can still surround the value
+that fills a gap, so their members are checked too.
 """
 
 from dataclasses import replace
@@ -8,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jccopt.core.checks import Floats, Ints
+from jccopt.core.checks import Floats, Ints, Mask
 from jccopt.models.linear.limits import ColumnLimits
 from jccopt.models.linear.rule import ClusterRule, Planes
 from jccopt.tables.cells import MISSING
-from jccopt.tables.columns import CategoryColumn
+from jccopt.tables.columns import CategoryColumn, NumberColumn
 from jccopt.validation.sample import TrainingSample
+
+DEFINING_SHARE = 0.2  # a judgement; gaps that fall at random reach a few per cent
 
 
 class AveragedGap(NamedTuple):
@@ -52,3 +56,25 @@ def on_plain_rows(rule: ClusterRule, gaps: list[AveragedGap]) -> ClusterRule:
         return Planes(coef, planes.intercept)
 
     return replace(rule, classifiers=plain(rule.classifiers), routing=rule.routing and plain(rule.routing))
+
+
+def gapped_columns(sample: TrainingSample) -> list[tuple[Ints, Mask]]:
+    """The features of each column that has gaps, and the rows in which they were filled."""
+    found = []
+    for column, features in sample.sources.by_column():
+        if column is None or not column.has_gaps:
+            continue
+        if column.gap_feature is not None:
+            is_filled = sample.rows[:, features[column.gap_feature]] == 1
+        elif isinstance(column, NumberColumn):
+            is_filled = sample.rows[:, features[0]] == column.median
+        else:
+            is_filled = sample.rows[:, features[0]] % 1 != 0
+        found.append((features, is_filled))
+    return found
+
+
+def defines_a_cluster(is_filled: Mask, labels: Ints) -> bool:
+    """By how much of the gaps' variance the clusters explain."""
+    shares = np.bincount(labels, is_filled) / np.maximum(np.bincount(labels), 1)
+    return bool(shares[labels].var() > DEFINING_SHARE * is_filled.var())

@@ -10,6 +10,7 @@ from jccopt.core.checks import Floats, Ints, Mask, dense
 from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.core.problem import JCCProblem, Solution
 from jccopt.core.routing import projection_weights, routable
+from jccopt.models.jcc.gaps import defines_a_cluster, gapped_columns
 from jccopt.models.linear.bends import MOST_CURVES, likeliest_bends
 from jccopt.models.linear.curves import Knots
 from jccopt.models.linear.design import Standardised
@@ -65,12 +66,14 @@ class TrainingSet:
         self._seed = seed
         self._data = Standardised.of(sample, fixed.is_covariate)
         self.basis = self._data.basis
+        self._gapped = gapped_columns(sample)
         self._positives = np.flatnonzero(sample.is_positive)
         self._negatives = np.flatnonzero(~sample.is_positive)
 
     def features(self, n_clusters: int) -> Ints:
         """Those of the basis that a program may weigh. Whether a value was recorded must not define a subgroup."""
-        is_gap = self._data.sample.sources.is_gap[self.basis.features]
+        sample = self._data.sample
+        is_gap = (sample.sources.is_gap | sample.hides_gaps)[self.basis.features]
         return np.flatnonzero(~is_gap) if n_clusters > 1 and not is_gap.all() else np.arange(is_gap.size)
 
     def problem(self, n_clusters: int, l1_budget: float, features: Ints) -> JCCProblem:
@@ -99,8 +102,25 @@ class TrainingSet:
         )
 
     def fit(self, n_clusters: int, l1_budget: float, max_rounds: int = ROUNDS, solver: str = "auto") -> ClusterFit:
-        """ACC, from the directions in which the positives leave the negatives."""
+        """ACC. If the gaps of a column come to define a cluster, the clusters must do without that column."""
         features = self.features(n_clusters)
+        while True:
+            fit = self._fit_on(features, n_clusters, l1_budget, max_rounds, solver)
+            used = self.basis.features[fit.features[fit.solution.coef.any(axis=0)]]
+            barred = [
+                feature
+                for own, is_filled in self._gapped
+                if np.isin(own, used).any() and defines_a_cluster(is_filled[self._positives], fit.solution.labels)
+                for feature in own
+            ]
+            if not barred:
+                return fit
+            features = features[~np.isin(self.basis.features[features], barred)]
+            if not features.size:
+                return self._fit_on(self.features(1), 1, l1_budget, max_rounds, solver)
+
+    def _fit_on(self, features: Ints, n_clusters: int, l1_budget: float, max_rounds: int, solver: str) -> ClusterFit:
+        """From the directions in which the positives leave the negatives."""
         problem = self.problem(n_clusters, l1_budget, features)
         labels = first_labels(problem.positives, problem.negatives, n_clusters, np.random.default_rng(self._seed))
         run = Run(ClusterFitter(problem, SVMSolver(solver)), Monitor(), max_rounds)
@@ -186,6 +206,8 @@ class TrainingSet:
         if self._clusters_in_use(fit.solution).size <= 1:
             return None
         coef = self._start(fit).coef
+        if not coef.any():
+            return None
         if self.fixed.routes_by_projection:
             weights = projection_weights(coef, self._routing_features(np.arange(coef.shape[1])))
             return self.basis.in_user_units(weights, np.zeros(len(coef)))

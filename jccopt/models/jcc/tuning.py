@@ -45,7 +45,7 @@ def tune(
     subsample = sample.take(tuning_rows(sample.is_positive, generator))
     with ClusterFolds(subsample, fixed, generator, n_jobs) as folds:
         search = _Search(folds, fixed, l1_budget, _loose_budget(sample))
-        tuned = search.run(n_clusters or range(1, most + 1), stops_early=n_clusters is None)
+        tuned = search.run(n_clusters, most)
         return tuned._replace(optimism=folds.optimism(tuned.trial, sample))
 
 
@@ -62,10 +62,13 @@ class _Search:
         self._budget = l1_budget or loose
         self._knots = possible_knots(folds.sample, ~fixed.is_covariate)
         self._losses: dict[ClusterTrial, PatientLosses] = {}
-        self._straight = folds.single(self._budget)
+        self._straight = self._better(*folds.singles(self._budget))
 
-    def run(self, counts: Sequence[int], stops_early: bool) -> Tuned:
-        trials = self._straight_trials(counts, stops_early)
+    def run(self, allowed: Sequence[int] | None, most: int) -> Tuned:
+        is_single = allowed is not None and max(allowed) == 1
+        # Whoever fixes one cluster still learns whether they are missing a second.
+        counts = range(1, min(most, 2) + 1) if is_single else allowed or range(1, most + 1)
+        trials = self._straight_trials(counts, stops_early=allowed is None)
         leader = self._leader([trial for count, trial in trials.items() if count > 1])
         # The yardstick may bend even where the model may not, or a bend would pass for subgroups.
         single = self._bent(self._straight) if leader or self._may_bend else self._straight
@@ -79,7 +82,7 @@ class _Search:
                 leader = trials[count] = self._refined(leader)
             losses = self._loss(leader).mean, self._loss(single).mean
             evidence = Evidence(count, *losses, *self._lead(leader, single))
-            if chosen is None or evidence.supports_subgroups:
+            if chosen is None or (evidence.supports_subgroups and not is_single):
                 chosen = leader
         assert chosen is not None
         candidates = [self._candidate(trial) for trial in trials.values()]

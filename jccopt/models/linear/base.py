@@ -130,13 +130,10 @@ def _profiles(sample: TrainingSample, labels: Ints, n_clusters: int, basis: Basi
     clusters = [sample.is_positive & (labels == cluster) for cluster in range(n_clusters)]
     step = np.maximum(basis.deviation, basis.usual_step)
 
-    def size(is_member: np.ndarray) -> int:
-        return max(round(sample.weights @ is_member), sample.patients.count(is_member))
-
     return Profiles(
-        sizes=[size(is_member) for is_member in clusters],
+        sizes=[sample.size(is_member) for is_member in clusters],
         means=[sample.blurred_mean(sample.rows, is_member, step) for is_member in clusters],
-        n_negatives=size(~sample.is_positive),
+        n_negatives=sample.size(~sample.is_positive),
         negative_mean=sample.blurred_mean(sample.rows, ~sample.is_positive, step),
         deviation=sample.blurred_deviation(basis.deviation, step),
         units=10.0 ** np.round(np.log10(np.where(step > 0, step, 1.0))),

@@ -8,7 +8,6 @@ import numpy as np
 from jccopt.core.checks import Floats, Matrix, dense, is_sparse
 from jccopt.core.errors import require
 from jccopt.core.privacy import FEWEST_PATIENTS, roundest
-from jccopt.tables.columns import NumberColumn
 from jccopt.tables.ranges import PatientValues
 from jccopt.tables.stored import Vector
 from jccopt.validation.sample import TrainingSample
@@ -66,11 +65,7 @@ def possible_knots(sample: TrainingSample, may_bend: np.ndarray) -> Knots:
     if is_sparse(rows):
         sample = replace(sample, rows=rows.tocsc())
         may_bend = may_bend & (np.diff(sample.rows.indptr) > OUTER_BAND[0] * sample.n_rows)
-    may_bend = may_bend & ~sample.sources.is_indicator
-    for column, features in sample.sources.by_column():
-        # Without an indicator for many gaps, a curve would peak at the value that fills them.
-        if isinstance(column, NumberColumn) and not column.marks_missing:
-            may_bend[features] &= column.n_missing <= max(1, OUTER_BAND[1] * sample.patients.n_patients)
+    may_bend = may_bend & ~sample.sources.is_indicator & ~sample.hides_gaps
     # The fifth root is the rate at which a smooth curve is best refined.
     n_pieces = np.clip(round(min(sample.positive_total, sample.negative_total) ** 0.2), FEWEST_PIECES, MOST_PIECES)
     found = {}

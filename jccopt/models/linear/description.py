@@ -24,10 +24,12 @@ class Portrait:
     other_match: float  # that of the other subgroups' positives
     n_routed: int  # rows of either class
     event_rate: float  # among those
+    rate_step: float  # to which it is rounded, for privacy
 
     def cells(self) -> list[str]:
         shares = [f"{self.own_match:.0%}", f"{self.other_match:.0%}"] if self.rule else ["-", "-"]
-        return [self.rule or "no short rule fits", *shares, f"{self.n_routed:,}", f"{self.event_rate:.1%}"]
+        rate = f"{100 * self.event_rate:g}%" if self.event_rate else f"under {100 * self.rate_step:g}%"
+        return [self.rule or "no short rule fits", *shares, f"{self.n_routed:,}", rate]
 
 
 @dataclass(frozen=True)
@@ -86,11 +88,14 @@ class LinearDescription(Summary):
 
     def remarks(self) -> list[str]:
         remarks = [found.sentence() for found in (self.evidence, self.proof) if found is not None]
+        if self.evidence is None and any(candidate.log_loss is not None for candidate in self.candidates):
+            remarks.append("There are too few cases to test for subgroups.")
         return [*remarks, *self._definitions(), tuning_remark(self.held_out_auc)]
 
     def _definitions(self) -> list[str]:
         lines = [
             f'Cases are the rows with "{self.outcome.event}". The mean of a category, or of "missing", is its share.',
+            "Means and shares are rounded for privacy, count any weights, and take a gap as the value that fills it.",
             "Log odds are ln(risk / (1 - risk)). A change adds its log odds, which multiplies the odds by its ratio.",
             "The intercept is the log odds with every number at 0, the commonest categories and nothing missing.",
         ]
@@ -112,7 +117,7 @@ class LinearDescription(Summary):
         if self.sharpness is None:
             return "A patient's log odds are those of the subgroup with the largest projection (Algorithm 3)."
         return (
-            "A patient's log odds are a little above the highest that any subgroup gives them: "
+            "Each table gives one subgroup's log odds. A patient's own are a little above the highest of them: "
             f"ln(sum of exp(k * subgroup's log odds)) / k, with k = {self.sharpness:.5g}."
         )
 

@@ -70,7 +70,7 @@ class TunedLinearClassifier(LinearRiskClassifier):
         checks.integer("n_clusters", self.n_clusters, 1, MOST_GROUPS)
         limits = ColumnLimits.of(self, sample.sources)
         if limits.stated and (self.method != "logistic" or self.n_clusters > 1):
-            raise InputError(f"Only the models jcc and logistic can honour {limits.stated[0]}.")
+            raise InputError(f"Only jcc, and logistic with one cluster, can honour {limits.stated[0]}.")
         generator = seeded(self.random_state)
         basis = Basis(rows, is_positive)
         splits = tuning_splits(is_positive, sample.patients.codes, generator)

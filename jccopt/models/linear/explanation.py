@@ -81,18 +81,21 @@ class LinearExplanation:
                 self.contributions[position] = marked
 
     def __str__(self) -> str:
-        has_subgroups = len(self.shares) > 1
-        place = f" The patient is most like subgroup {self.cluster}." if has_subgroups else ""
         lines = [
-            printable(f'The risk of "{self.outcome.event}" is {self.risk:.3g}.{place}'),
+            printable(f'The risk of "{self.outcome.event}" is {self.risk:.3g}.'),
             aligned(self._table(), indent="  "),
             f"Log odds are ln(risk / (1 - risk)), so the risk is 1 / (1 + exp({-self.log_odds:.3f})).",
             printable(f'The usual values are the means of the patients with "{self.outcome.other}".'),
         ]
-        if has_subgroups:
-            parts = [f"{share:.0%} of {at}" for at, share in enumerate(self.shares) if share >= LEAST_SHARE]
-            lines.append(f"The weights blend the subgroups' classifiers as this risk does: {', '.join(parts)}.")
+        if len(self.shares) > 1:
+            lines.insert(1, self._subgroup_sentence())
         return "\n".join(lines)
+
+    def _subgroup_sentence(self) -> str:
+        ranked = sorted(enumerate(self.shares), key=lambda pair: -pair[1])
+        parts = " and ".join(f"{share:.0%} from subgroup {label}'s" for label, share in ranked if share >= LEAST_SHARE)
+        link = "and" if ranked[0][0] == self.cluster else "though"
+        return f"It comes {parts} classifier, {link} the patient is most like the cases of subgroup {self.cluster}."
 
     def _table(self) -> list[list[str]]:
         shown = [term for term in self.contributions[:SHOWN] if abs(term.contribution) >= NEGLIGIBLE]

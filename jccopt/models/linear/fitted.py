@@ -77,7 +77,7 @@ class LinearRisk(CalibratedModel):
         rule = self.scoring
         rows = dense(rows)
         reference = self.cohort.negative_mean
-        shares = rule.shares(rows)
+        shares = rule.shares_from(reference, rows)
         usual_parts = rule.parts(np.broadcast_to(reference, rows.shape), shares)
         amounts = self.calibration.slope * (rule.parts(rows, shares) - usual_parts)
         terms = contributions(names.sources, rule.is_weighed, rows, reference, amounts)
@@ -85,7 +85,7 @@ class LinearRisk(CalibratedModel):
         log_odds = self.calibration.log_odds(scores)
         baselines = log_odds - amounts.sum(axis=1)
         figures = np.column_stack([self.risks(scores), log_odds, baselines]).tolist()
-        patients = zip(figures, terms, self.clusters(rows).tolist(), shares.tolist(), strict=True)
+        patients = zip(figures, terms, self.clusters(rows).tolist(), rule.shares(rows).tolist(), strict=True)
         return [
             LinearExplanation(risk, total, baseline, own_terms, cluster, own_shares, names.outcome)
             for (risk, total, baseline), own_terms, cluster, own_shares in patients
@@ -111,5 +111,7 @@ class LinearRisk(CalibratedModel):
         if self.subgroups:
             found = self.subgroups[cluster]
             rule = " and ".join(condition.words(names.sources) for condition in found.conditions)
-            portrait = Portrait(rule, found.own_match, found.other_match, found.n_routed, found.event_rate)
+            portrait = Portrait(
+                rule, found.own_match, found.other_match, found.n_routed, found.event_rate, found.rate_step
+            )
         return ClusterDescription(self.cohort.sizes[cluster], own.intercept, own.weights, own.shapes, portrait)

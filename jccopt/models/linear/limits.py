@@ -10,6 +10,7 @@ from jccopt.core import checks, stated
 from jccopt.core.checks import Floats, Ints, Mask
 from jccopt.core.errors import InputError
 from jccopt.core.text import counted
+from jccopt.tables.labels import fold
 from jccopt.tables.signs import feature_signs
 from jccopt.tables.sources import FeatureSources
 
@@ -29,6 +30,10 @@ class ColumnLimits:
         column, _ = pd.factorize(np.array(sources.columns, object))
         is_covariate = np.zeros(column.size, bool) if is_covariate is None else is_covariate
         is_required = sources.mask("required", estimator.required)
+        rising = set(map(fold, sources.names("increasing", estimator.increasing)))
+        for name in sources.names("decreasing", estimator.decreasing):
+            if fold(name) in rising:
+                raise InputError(f"{name!r} is named as both increasing and decreasing. To leave it out, drop it.")
         signs = feature_signs(sources, estimator.increasing, estimator.decreasing)
         if (is_signed_covariate := is_covariate & (signs.is_increasing | signs.is_decreasing)).any():
             name = sources.columns[is_signed_covariate.argmax()]
@@ -38,7 +43,10 @@ class ColumnLimits:
         if bounds is None:
             bounds = np.repeat([[-np.inf], [np.inf]], column.size, axis=1)
         n_taken = np.unique(column[is_required | is_covariate]).size
-        return cls(column, is_required, bounds, _places(estimator.max_columns, n_taken))
+        n_places = _places(estimator.max_columns, n_taken)
+        if n_places == 0 and not (is_required & ~is_covariate).any():
+            raise InputError("The covariates count toward max_columns, and leave no column to learn from.")
+        return cls(column, is_required, bounds, n_places)
 
     @property
     def has_signs(self) -> bool:

@@ -44,7 +44,7 @@ class Polish:
         self._set_up(self._offered_features(start.keeps_zeros))
 
     def _offered_features(self, keeps_zeros: bool) -> Ints:
-        """The start's, with those that every cluster weighs alike: required ones, gaps and further curves."""
+        """The start's, with those that every cluster weighs alike: required ones, those with gaps, and curves."""
         limits = self._limits
         basis = self._data.basis
         strength = np.abs(self._coef).max(axis=0)
@@ -54,7 +54,7 @@ class Polish:
             residuals = sample.weights * (sample.is_positive - sample.positive_total / sample.weights.sum())
             strength[basis.features] += np.abs(residuals @ self._data.rows) / sample.weights.sum()
             is_offered[:] = True
-        is_shared = self._data.sample.sources.is_gap & (len(self._coef) > 1)
+        is_shared = self._data.sample.sources.has_gaps & (len(self._coef) > 1)
         is_shared[list(self._knots)] = True
         if limits.n_places is not None:
             is_shared &= np.isin(limits.column, limits.column[is_offered | limits.is_required])

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.special import softmax
 
 from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.errors import require
@@ -12,6 +13,7 @@ from jccopt.models.linear.curves import Curve, feature_values
 from jccopt.tables.stored import Grid, Vector
 
 SHARPNESS = 2.0  # a margin of 1 stands for log odds of about 2
+QUADRATURE_NODES = 64
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,21 @@ class ClusterRule:
         """The part that each cluster's classifier has in each row's score."""
         if self.rule == "paper":
             return np.eye(self.n_clusters)[self.clusters(rows)]
-        return np.exp(SHARPNESS * (self.cluster_scores(rows) - self.scores(rows)[:, None]))
+        return softmax(SHARPNESS * self.cluster_scores(rows), axis=1)
+
+    def shares_from(self, reference: Floats, rows: Matrix) -> Floats:
+        """Their mean on the way from a reference row's scores to each row's.
+
+        Weighed by these, the changes of the clusters' scores add up to the change of their soft maximum.
+        """
+        if self.rule == "paper" or self.n_clusters == 1:
+            return self.shares(rows)
+        start = self.cluster_scores(reference[None])
+        changes = self.cluster_scores(rows) - start
+        shares = np.zeros_like(changes)
+        for node, weight in zip(*np.polynomial.legendre.leggauss(QUADRATURE_NODES), strict=True):
+            shares += weight / 2 * softmax(SHARPNESS * (start + (node + 1) / 2 * changes), axis=1)
+        return shares
 
 
 def _soft_maximum(by_cluster: Floats) -> Floats:

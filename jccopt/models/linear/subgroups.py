@@ -53,6 +53,7 @@ class Subgroup:
     other_match: float  # that of the other subgroups' positives
     n_routed: int  # rows of either class
     event_rate: float  # among those
+    rate_step: float  # to which it is rounded
 
 
 def find_subgroups(sample: TrainingSample, clusters: Ints, is_used: Mask) -> list[Subgroup]:
@@ -66,9 +67,10 @@ def find_subgroups(sample: TrainingSample, clusters: Ints, is_used: Mask) -> lis
         is_routed = clusters == cluster
         is_own = is_routed[positions]
         conditions, is_met = _best_rule(cases, columns, is_own)
-        n_routed = int(blurred(sample.weights @ is_routed, FEWEST_PATIENTS))
+        n_routed = int(blurred(np.array(sample.size(is_routed)), FEWEST_PATIENTS))
         matches = cases.blurred_share(is_met, is_own), cases.blurred_share(is_met, ~is_own)
-        subgroups.append(Subgroup(conditions, *matches, n_routed, sample.blurred_share(sample.is_positive, is_routed)))
+        event_rate = sample.blurred_share(sample.is_positive, is_routed)
+        subgroups.append(Subgroup(conditions, *matches, n_routed, event_rate, sample.share_step(is_routed)))
     return subgroups
 
 

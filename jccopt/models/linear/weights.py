@@ -79,11 +79,15 @@ class ClusterWeights:
         self.weights = [weight for own in by_column for weight in own]
 
     def _of_levels(self, column: CategoryColumn, features: Ints) -> Iterator[Weight]:
-        commonest, *others = column.level_weights(self._coef[features])
-        self.intercept += float(commonest)
-        for level, weight, feature in zip(column.categories[1:], others, features[-len(others) :], strict=True):
-            if weight != commonest or feature in self._required:
-                yield self._weight(feature, f"{level} against {column.categories[0]}", weight - commonest)
+        weights = column.level_weights(self._coef[features])
+        reference = column.reference if features.size > 1 else 0  # of two levels, only the rarer has a feature
+        self.intercept += float(weights[reference])
+        for level, feature in zip(range(weights.size - features.size, weights.size), features.tolist(), strict=True):
+            difference = weights[level] - weights[reference]
+            if level != reference and (difference or feature in self._required):
+                yield self._weight(
+                    feature, f"{column.categories[level]} against {column.categories[reference]}", difference
+                )
 
     def _of_number(self, feature: int, curves: dict[int, Curve]) -> Iterator[Weight]:
         unit = 1.0 if self._cohort.units is None else float(self._cohort.units[feature])
@@ -106,9 +110,10 @@ class ClusterWeights:
         slopes[np.abs(slopes) <= ROUNDING * np.abs(slopes).max()] = 0.0
         corners = [0, *(1 + np.flatnonzero(~np.isclose(slopes[1:], slopes[:-1], ROUNDING, 0))), slopes.size]
         standardised = self._swing(curve, heights)
+        shortest = np.diff(curve.knots[corners]).min()
+        step = min(unit, 10.0 ** math.floor(math.log10(shortest) + ROUNDING))  # so that every piece holds a unit
         for first, last in pairwise(corners):
             start, end = curve.knots[[first, last]].tolist()
-            step = min(unit, 10.0 ** math.floor(math.log10(end - start) + ROUNDING))  # no longer than the piece
             change = f"per {step:g}, from {start:g} to {end:g}"
             yield self._weight(feature, change, slopes[first], step, (start, end), standardised)
 
