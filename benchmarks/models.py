@@ -44,9 +44,12 @@ def cohort(size, seed):
 
 JCCClassifier().fit(*cohort((300, 1000, 10, 2), 0))
 rows, outcome = cohort(json.loads(sys.argv[1]), int(sys.argv[2]))
-started = time.perf_counter()
-model = JCCClassifier().fit(rows, outcome)
-print(json.dumps([model.n_clusters_, time.perf_counter() - started]))
+times = []
+while len(times) < 5 and sum(times) < 5:
+    started = time.perf_counter()
+    model = JCCClassifier().fit(rows, outcome)
+    times.append(time.perf_counter() - started)
+print(json.dumps([model.n_clusters_, np.median(times)]))
 """
 
 

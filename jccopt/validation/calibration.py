@@ -1,18 +1,18 @@
 """From scores to risks."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit, logit
 
 from jccopt.core.checks import Floats
 from jccopt.validation.held_out import HeldOut, Scored
 
 LEAST_SLOPE = 1e-3  # in log odds per standard deviation: too little to matter, but risks keep the scores' order
 ROUNDING = 1e-12  # scores whose spread is a smaller share of their mean are all the same
+MOST_STEPS = 100  # scores that separate the classes have no finite slope
+SLIGHT_GAIN = 1e-12  # in mean log likelihood
 CERTAIN_LOG_ODDS = 800  # exp(-745) is the smallest float, so past this every risk is exactly 0 or 1
 
 
@@ -54,16 +54,31 @@ def logistic_line(scores: Floats, targets: Floats, weights: Floats) -> Calibrati
     scale = scores.std()
     if scale <= ROUNDING * abs(centre) or not 0 < np.average(targets, weights=weights) < 1:
         return Calibration(0.0, _offset(np.zeros_like(scores), targets, weights))
-    # scikit-learn takes no fractional labels, so each row is given twice: as a positive and as a negative.
-    regression = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
-    with warnings.catch_warnings(action="ignore"):  # scores that separate the classes have no finite slope
-        regression.fit(
-            np.tile((scores - centre) / scale, 2)[:, None],
-            np.repeat([1, 0], scores.size),
-            np.concatenate([weights * targets, weights * (1 - targets)]),
-        )
-    slope = regression.coef_[0, 0] / scale
-    return Calibration(float(slope), float(regression.intercept_[0] - slope * centre))
+    intercept, slope = _newton_line((scores - centre) / scale, targets, weights / weights.sum())
+    return Calibration(float(slope / scale), float(intercept - slope / scale * centre))
+
+
+def _newton_line(scores: Floats, targets: Floats, shares: Floats) -> Floats:
+    """Its intercept and slope. Tuning asks for many, and `LogisticRegression` took a fifth of a default fit."""
+    terms = np.array([np.ones_like(scores), scores])
+
+    def loss(line: Floats) -> float:
+        log_odds = line @ terms
+        return float(shares @ (np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds))) - targets * log_odds))
+
+    line = np.array([logit(shares @ targets), 0.0])
+    reached = loss(line)
+    for _ in range(MOST_STEPS):
+        risks = expit(line @ terms)
+        gradient = terms @ (shares * (risks - targets))
+        step = np.linalg.lstsq(terms * (shares * risks * (1 - risks)) @ terms.T, gradient)[0]
+        if gradient @ step < SLIGHT_GAIN:
+            return line - step
+        while (lowered := loss(line - step)) > reached:
+            step /= 2
+        line = line - step
+        reached = lowered
+    return line
 
 
 def _offset(log_odds: Floats, targets: Floats, weights: Floats) -> float:
