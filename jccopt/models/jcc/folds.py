@@ -22,7 +22,7 @@ from jccopt.validation.agreement import adjusted_rand_index
 from jccopt.validation.calibration import calibrate
 from jccopt.validation.held_out import HeldOut, Scored
 from jccopt.validation.sample import TrainingSample
-from jccopt.validation.splits import Split, patients_in_rarer_class, stratified_folds, tuning_splits
+from jccopt.validation.splits import patients_in_rarer_class, stratified_folds, tuning_splits
 from jccopt.validation.tuning import Folds, Trial, held_out_scores
 
 # A fold is fitted on this many rows of the rarer class, or so many for each feature if that is more.
@@ -52,7 +52,11 @@ class ClusterFolds(Folds):
     """The folds of a sample, each standardised once for all trials."""
 
     def __init__(self, sample: TrainingSample, fixed: FixedSettings, generator: Generator, n_jobs: int | None) -> None:
-        splits = _splits(sample, generator)
+        classes = sample.is_positive, sample.patients.codes
+        self.are_halves = patients_in_rarer_class(*classes) >= 2 * ENOUGH_ROWS  # either is then enough to fit on
+        splits = (
+            list(stratified_folds(*classes, 2, generator)) if self.are_halves else tuning_splits(*classes, generator)
+        )
         trained = [_enough(split.train, sample, generator) for split in splits]
         sets = [TrainingSet(sample.take(rows), fixed, int(generator.integers(2**31))) for rows in trained]
         super().__init__(sets, splits, sample, n_jobs)
@@ -128,13 +132,6 @@ class ClusterFolds(Folds):
     def _judged(self, setting: Setting, fits: Sequence[ClusterFit], rules: Sequence[ClusterRule]) -> ClusterTrial:
         scores = [rule.scores(rows) for rule, rows in zip(rules, self._test_rows, strict=True)]
         return ClusterTrial(setting, held_out_scores(self.sample, self.splits, scores), fits, rules)
-
-
-def _splits(sample: TrainingSample, generator: Generator) -> list[Split]:
-    """Two halves, if either is enough to fit on."""
-    if patients_in_rarer_class(sample.is_positive, sample.patients.codes) >= 2 * ENOUGH_ROWS:
-        return list(stratified_folds(sample.is_positive, sample.patients.codes, 2, generator))
-    return tuning_splits(sample.is_positive, sample.patients.codes, generator)
 
 
 def _enough(train: Ints, sample: TrainingSample, generator: Generator) -> Ints:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,7 @@ class _Search:
         self._given_budget = l1_budget
         self._budget = l1_budget or loose
         self._knots = possible_knots(folds.sample, ~fixed.is_covariate)
+        self._clear_bends = cache(partial(folds.clear_bends, knots=self._knots))
         self._losses: dict[ClusterTrial, PatientLosses] = {}
         self._straight = self._better(*folds.singles(self._budget))
 
@@ -92,7 +94,7 @@ class _Search:
         """Where curves do not pay together, or not on a fold's fewer rows, some may still pay alone."""
         if not self._may_bend:
             return {}
-        return self._knots if chosen.setting.bends else self._folds.clear_bends(chosen, self._knots)
+        return self._knots if chosen.setting.bends else self._clear_bends(chosen)
 
     def _straight_trials(self, counts: Sequence[int], stops_early: bool) -> dict[int, ClusterTrial]:
         trials: dict[int, ClusterTrial] = {}
@@ -137,7 +139,8 @@ class _Search:
 
     def _bent(self, straight: ClusterTrial) -> ClusterTrial:
         """With curves, if they predict better."""
-        if not self._knots:
+        # On so many patients, curves that paid would show in some column alone.
+        if not self._knots or (self._folds.are_halves and not self._clear_bends(straight)):
             return straight
         return self._better(straight, self._folds.polished(straight, _around(straight), self._knots))
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import chdtrc, expit
 
-from jccopt.core.checks import Floats
+from jccopt.core.checks import Floats, is_sparse
 from jccopt.models.linear.curves import Knots, feature_values, pieces
 from jccopt.models.linear.rule import SHARPNESS
 from jccopt.validation.sample import TrainingSample
@@ -32,9 +32,10 @@ def _p_values(sample: TrainingSample, scores: Floats, knots: Knots) -> dict[int,
     risks = expit(SHARPNESS * scores + math.log(sample.positive_total / sample.negative_total))
     residuals = sample.weights * (sample.is_positive - risks)
     curvatures = sample.weights * risks * (1 - risks) + np.finfo(float).tiny
+    by_feature = sample.rows if is_sparse(sample.rows) else np.asfortranarray(sample.rows)
     p_values = {}
     for feature, own in knots.items():
-        values = np.ascontiguousarray(feature_values(sample.rows, feature))
+        values = feature_values(by_feature, feature)
         pulls = _beyond_line(np.array(pieces(values, own)[1:]), values, curvatures) * residuals
         if sample.patients.have_repeats:
             pulls = np.array([np.bincount(sample.patients.codes, by_row) for by_row in pulls])
