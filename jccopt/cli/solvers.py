@@ -19,7 +19,7 @@ def solvers(json: options.Json = False) -> None:
     """List the solvers, what each can solve, and how to get those that are absent."""
     from jccopt.solvers import registry
 
-    listings = [_listing(solver) for solver in registry.SOLVERS.values()]
+    listings = [_listing(solver) for solver in registry.SOLVERS.values()] + _found_by_pyomo()
     if json:
         print_json([listing._asdict() for listing in listings])
         return
@@ -48,3 +48,14 @@ def _listing(solver: "Solver") -> _Listing:
         return _Listing(solver.name, False, None, programs, f"get it with `{solver.installation}`")
     own_version = __version__ if solver.name == "native" else version(solver.module)
     return _Listing(solver.name, True, own_version, programs, solver.remark)
+
+
+def _found_by_pyomo() -> list[_Listing]:
+    from jccopt.solvers import pyomo_solvers, registry
+
+    listings = []
+    for name, solver in pyomo_solvers.installed_mip_solvers(list(registry.SOLVERS)).items():
+        version = ".".join(map(str, (solver.version() or ["?"])[:3]))
+        how = "" if pyomo_solvers.declares(solver, "quadratic_objective") else ", by outer approximation"
+        listings.append(_Listing(name, True, version, ["exact", "edited model"], f"through Pyomo{how}"))
+    return listings

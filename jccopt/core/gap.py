@@ -8,7 +8,7 @@ ROUNDING = 1e-6  # a bound that passes a solution by a larger gap is wrong, not 
 
 
 def relative_gap(objective: float, lower_bound: float) -> float:
-    return max(0.0, objective - lower_bound) / max(objective, FLOOR)
+    return max(0.0, objective - lower_bound) / max(abs(objective), FLOOR)
 
 
 def is_closed(objective: float, lower_bound: float, gap: float) -> bool:
@@ -17,7 +17,7 @@ def is_closed(objective: float, lower_bound: float, gap: float) -> bool:
 
 def checked_bound(claimant: str, bound: float, objective: float, advice: str = "") -> float:
     """The bound, at most the objective of a known solution. Cutting off more than rounding would hide a failure."""
-    if bound - objective > ROUNDING * max(objective, FLOOR):
+    if bound - objective > ROUNDING * max(abs(objective), FLOOR):
         claim = f"{claimant} claims a bound of {bound:.9g}, above a solution worth {objective:.9g}."
         raise SolverError(f"{claim} {advice}".strip())
     return float(min(bound, objective))

@@ -24,6 +24,7 @@ OPTIONAL_SETTINGS = (*CONSTRAINTS, "feature_groups")  # all off by default
 LISTED_FEATURES = 6  # in a summary
 PER_ROW = "per row"  # stands for a weight in an outline, which holds nothing of single rows
 TERMS = ("margin", "positive_loss", "negative_loss", "cohesion")
+ADDED = "added"  # the further term of an edited model
 
 
 class Terms(dict[str, float]):

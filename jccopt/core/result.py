@@ -10,7 +10,7 @@ from jccopt.core import checks, routing
 from jccopt.core.checks import Floats, Ints, Matrix
 from jccopt.core.errors import InputError, SolverError
 from jccopt.core.gap import is_closed, relative_gap
-from jccopt.core.problem import JCCProblem, Outline, Solution, Terms
+from jccopt.core.problem import ADDED, JCCProblem, Outline, Solution, Terms
 
 
 class Progress(NamedTuple):
@@ -40,7 +40,10 @@ class Result:
         "optimal" (the gap is proved), "converged" (ACC stopped by its own rule), "time_limit",
         "iteration_limit", "interrupted" or "infeasible".
     objective, terms : float and dict, or None
-        The objective, and its parts. These and the next three are None where no solution is known.
+        The objective, and its parts; "added" is what an edited model adds. These, and the solution, are None where
+        none is known.
+    added : float or None
+        That last part alone.
     solution : tuple or None
         `labels`, `coef` and `intercept` together.
     labels : ndarray of shape (n_positives,)
@@ -86,6 +89,7 @@ class Result:
     remarks: Sequence[str] = ()
     outline: Outline = None  # type: ignore[assignment]  # these two follow from the problem, where there is one
     terms: Terms | None = None
+    added: float | None = None  # the value of what was added to an edited model's objective
 
     def __post_init__(self) -> None:
         if self.problem is None:
@@ -93,6 +97,8 @@ class Result:
         if self.solution is not None and (violations := self.problem.violations(*self.solution)):
             raise SolverError(f"The answer of {self.solver} is not feasible. {violations[0]}")
         terms = None if self.solution is None else self.problem.terms(*self.solution)
+        if terms is not None and self.added is not None:
+            terms[ADDED] = self.added
         vars(self).update(outline=self.problem.outline, terms=terms)
 
     def __repr__(self) -> str:

@@ -8,12 +8,12 @@ import pyomo.environ as pyo
 from pyomo.common.errors import InfeasibleConstraintException
 from pyomo.contrib.fbbt.fbbt import fbbt
 from pyomo.core.expr import identify_variables
-from pyomo.repn import generate_standard_repn
 
 from jccopt.core.checks import dense
 from jccopt.core.errors import InputError
 from jccopt.formulations.constraints import feature_binaries
-from jccopt.formulations.jcc import Declaration, objective_expression
+from jccopt.formulations.jcc import Declaration
+from jccopt.formulations.objective import added_term, check_objective
 
 _UNDERSTOOD = [
     "Var",
@@ -53,21 +53,11 @@ def is_linear(model: pyo.ConcreteModel) -> bool:
 def check_edits(model: pyo.ConcreteModel) -> None:
     """Refuse edits under which the big-M or the reported objective would be wrong."""
     declaration = declaration_of(model)
-    _check_objective(model, declaration)
+    check_objective(model, added_constraints(model))
     _check_own_constraints(model, declaration)
     _check_counts(model, declaration)
     _check_binaries(model)
     _check_additions(model)
-
-
-def _check_objective(model: pyo.ConcreteModel, declaration: Declaration) -> None:
-    objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    declared = objective_expression(model, declaration.problem, declaration.formulation)
-    if len(objectives) != 1 or not objectives[0].is_minimizing() or not _is_zero(objectives[0].expr - declared):
-        raise InputError(
-            "The model's objective was changed, and solve_model proves optima of the JCC objective only. "
-            "Change the problem's weights, or give the model to a solver through Pyomo."
-        )
 
 
 def _check_own_constraints(model: pyo.ConcreteModel, declaration: Declaration) -> None:
@@ -100,7 +90,7 @@ def _check_counts(model: pyo.ConcreteModel, declaration: Declaration) -> None:
 def _check_binaries(model: pyo.ConcreteModel) -> None:
     for binaries in (model.assign, *feature_binaries(model)):
         if binaries is not None and not all(binary.fixed or binary.is_integer() for binary in binaries.values()):
-            raise InputError(f"model.{binaries.name} must stay binary; give a relaxation to a solver through Pyomo.")
+            raise InputError(f"model.{binaries.name} must stay binary; relaxation_bound solves the relaxation.")
 
 
 def _check_additions(model: pyo.ConcreteModel) -> None:
@@ -115,20 +105,13 @@ def _check_additions(model: pyo.ConcreteModel) -> None:
             raise InputError(f"The constraint {constraint.name} is neither linear nor quadratic.")
 
 
-def _is_zero(expression: Any) -> bool:
-    terms = generate_standard_repn(expression)
-    factors = [terms.constant, *terms.linear_coefs, *terms.quadratic_coefs]
-    return terms.nonlinear_expr is None and all(abs(factor) < 1e-12 for factor in factors)
-
-
 def widen_big_m(model: pyo.ConcreteModel) -> None:
     """The declared M assumes that an intercept may rise. For one that may not, derive M from its lower bound."""
     problem = model.declaration.problem
     held = {cluster for cluster, intercept in model.intercept.items() if intercept.fixed or intercept.has_ub()}
+    held |= _intercepts_in(model, added_term(model))
     for constraint in added_constraints(model):
-        used = identify_variables(constraint.body)
-        named = {variable.index() for variable in used if variable.parent_component() is model.intercept}
-        if named:
+        if named := _intercepts_in(model, constraint.body):
             held |= named
             try:
                 fbbt(constraint)  # turns `intercept == 0` and the like into bounds
@@ -140,9 +123,14 @@ def widen_big_m(model: pyo.ConcreteModel) -> None:
         lowest = intercept.value if intercept.fixed else intercept.lb
         if lowest is None:
             raise InputError(
-                f"An edit restricts intercept[{cluster}], so the big-M needs its lower bound: "
+                f"An edit restricts or prices intercept[{cluster}], so the big-M needs its lower bound: "
                 f"call model.intercept[{cluster}].setlb(value)."
             )
         for i in model.positives:
             needed = 1 - lowest + problem.budgets[cluster] * largest[i]
             model.big_m[i, cluster] = max(model.big_m[i, cluster].value, float(needed))
+
+
+def _intercepts_in(model: pyo.ConcreteModel, expression: Any) -> set[int]:
+    used = () if expression is None else identify_variables(expression)
+    return {variable.index() for variable in used if variable.parent_component() is model.intercept}

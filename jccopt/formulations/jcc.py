@@ -37,7 +37,7 @@ class Declaration:
 def jcc_model(problem: JCCProblem, formulation: str = "strong", break_symmetry: bool = False) -> pyo.ConcreteModel:
     """Declare a JCC problem as an unsolved mixed-integer program.
 
-    Add constraints and variables freely, then call `solve_model`.
+    Add constraints, variables and terms of the objective, then call `solve_model`.
 
     Parameters
     ----------

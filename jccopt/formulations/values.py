@@ -34,6 +34,11 @@ def read_solution(model: pyo.ConcreteModel) -> Solution:
     return Solution(labels, _table(model.coef).reshape(n_clusters, -1), _table(model.intercept))
 
 
+def has_solution(model: pyo.ConcreteModel) -> bool:
+    """Whether its variables hold one, as after a solve."""
+    return all(member.value is not None for part in (model.assign, model.intercept) for member in part.values())
+
+
 def read_selection(model: pyo.ConcreteModel) -> Selection | None:
     """What the binaries of the limits on features say, rounded. None without a limit."""
     cluster_uses, any_uses = feature_binaries(model)

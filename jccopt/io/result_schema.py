@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from jccopt.core.errors import require
-from jccopt.core.problem import TERMS, Outline, Solution, Terms
+from jccopt.core.problem import ADDED, TERMS, Outline, Solution, Terms
 from jccopt.core.result import Progress, Result, Round, cluster_notes
 from jccopt.tables.columns import Column
 from jccopt.tables.encoding import TableEncoding
@@ -57,7 +57,7 @@ class ResultFile(BaseModel):
     status: Literal["optimal", "converged", "time_limit", "iteration_limit", "interrupted", "infeasible"]
     objective: float | None  # this and the gap are for other readers; they follow from the terms and the bound
     gap: float | None
-    terms: dict[str, NonNegativeFloat] | None
+    terms: dict[str, float] | None
     lower_bound: float | None
     labels: list[Annotated[int, Field(ge=0, lt=2**31)]] | None
     coef: Grid | None
@@ -95,7 +95,9 @@ class ResultFile(BaseModel):
             routing_features=self.routing_features,
             remarks=[note for note in self.notes if note not in derived_notes],
             outline=self._outline(),
-            terms=None if self.terms is None else Terms({name: self.terms[name] for name in TERMS}),
+            terms=None
+            if self.terms is None
+            else Terms({name: self.terms[name] for name in (*TERMS, ADDED) if name in self.terms}),
         )
 
     def _outline(self) -> Outline:
@@ -123,5 +125,6 @@ class ResultFile(BaseModel):
         require(self.coef.shape == (self.settings.n_clusters, self.n_features), "weights and sizes")
         require(len(self.coef) == n_clusters, "weights and intercepts")
         require(len(self.labels) == self.n_positives and max(self.labels) < n_clusters, "labels and clusters")
-        require(set(self.terms or ()) == set(TERMS), "terms")
+        own_terms = {name: term for name, term in (self.terms or {}).items() if name != ADDED}
+        require(set(own_terms) == set(TERMS) and min(own_terms.values()) >= 0, "terms")
         return Solution(np.array(self.labels, np.intp), self.coef, self.intercept)

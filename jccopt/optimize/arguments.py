@@ -1,5 +1,7 @@
 """Telling a problem from a Pyomo model of it, so that a solve that is given the other can say what to call."""
 
+from typing import Any
+
 from jccopt.core.errors import InputError
 from jccopt.core.problem import JCCProblem
 
@@ -24,3 +26,15 @@ def check_model(given: object) -> None:
             "solve_model takes a Pyomo model, not a JCCProblem. Call solve_exact(problem), or make a model to edit "
             "with jccopt.formulations.jcc_model(problem)."
         )
+
+
+def as_model(given: Any, formulation: str | None = None, break_symmetry: bool = False) -> Any:
+    """A JCC model as it is, or that of a problem."""
+    from jccopt.formulations.jcc import jcc_model
+
+    if isinstance(given, JCCProblem):
+        return jcc_model(given, formulation or "strong", break_symmetry)
+    check_model(given)
+    if formulation is not None:
+        raise InputError("A model has its formulation already: pass that to jcc_model.")
+    return given

@@ -51,7 +51,7 @@ def solve_exact(
     problem : JCCProblem
         What to solve.
     solver : str, default "auto"
-        "native", which "auto" means, or a general solver: "highs", "scip", "gurobi" or "cplex".
+        "native", which "auto" means, or any MIP solver that Pyomo can drive, such as "scip", "highs" or "cbc".
     start : Result or array-like, optional
         A solution to start from: an earlier result with the same features and no more clusters, or each
         positive's cluster.
@@ -143,16 +143,16 @@ def solve_model(
     options: Mapping[str, Any] | None = None,
     progress: ProgressCallback | None = None,
 ) -> Result:
-    """Solve a model from `jcc_model`, with whatever constraints were added, on a general solver.
+    """Solve a model from `jcc_model`, with whatever constraints and terms were added, on a general solver.
 
-    A start is used only if it keeps the added constraints.
+    It starts from the values that the model holds, too. A start is used only if it keeps the added constraints.
 
     Parameters
     ----------
     model : pyomo.environ.ConcreteModel
         Its variables, yours included, are left at the solution.
     solver : str, default "auto"
-        "highs", "scip", "gurobi" or "cplex". "auto" is the first free one that takes the model.
+        Any MIP solver that Pyomo can drive. "auto" is "scip" if that is installed, and else "highs".
     start : Result or array-like, optional
         A solution to start from: an earlier result with the same features and no more clusters, or each
         positive's cluster.
@@ -186,8 +186,6 @@ def solve_model(
     >>> result.status, result.coef[:, 2].tolist()
     ('optimal', [0.0, 0.0])
     """
-    from jccopt.formulations import edits
-
     check_model(model)
     settings = ExactSettings(
         solver=solver,
@@ -198,10 +196,16 @@ def solve_model(
         warm_start=warm_start,
         options={} if options is None else options,
     )
-    edits.check_edits(model)
-    program = registry.MODEL if edits.is_linear(model) else registry.NONLINEAR_MODEL
-    settings = replace(settings, solver=registry.resolve(solver, program))
+    settings = replace(settings, solver=model_solver(model, solver))
     return _solve_as_mip(model.declaration.problem, settings, start, progress, model)
+
+
+def model_solver(model: Any, name: str) -> str:
+    """The solver that will run, unless the model's edits are refused."""
+    from jccopt.formulations import edits
+
+    edits.check_edits(model)
+    return registry.resolve(name, registry.MODEL if edits.is_linear(model) else registry.NONLINEAR_MODEL)
 
 
 def _solve_as_mip(

@@ -88,7 +88,7 @@ class Monitor:
         objective = min(_finite(last.objective, objective), default=None)
         lower_bound = max(_finite(last.lower_bound, lower_bound), default=None)
         if objective is not None and lower_bound is not None:
-            lower_bound = min(max(lower_bound, 0.0), objective)
+            lower_bound = min(lower_bound, objective)
         now = Progress(self.seconds, objective, lower_bound)
         if (objective, lower_bound) != (last.objective, last.lower_bound):
             self.trace.append(now)

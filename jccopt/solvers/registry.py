@@ -29,13 +29,13 @@ class Solver:
         return f"pip install {self.module}"
 
 
-# `auto` takes the first free, installed solver for the program.
+# `auto` takes the first free, installed solver for the program. The suite `formulations` measures their order.
 SOLVERS = {
     solver.name: solver
     for solver in (
         Solver("native", "numba", (JCC, CONVEX, SUBSET), "this package's own, and the fastest"),
-        Solver("highs", "highspy", (JCC, MODEL, CONVEX), "MIPs by outer approximation"),
         Solver("scip", "pyscipopt", (JCC, MODEL, NONLINEAR_MODEL), "open source"),
+        Solver("highs", "highspy", (JCC, MODEL, CONVEX), "MIPs by outer approximation"),
         Solver(
             "gurobi",
             "gurobipy",
@@ -82,12 +82,34 @@ def _unable(name: str, program: str, able: list[Solver]) -> InputError:
 
 def _other_solver(name: str, program: str, able: list[Solver]) -> str:
     names = ["auto", *(solver.name for solver in able)]
+    if program in (JCC, MODEL, NONLINEAR_MODEL):
+        return _pyomo_solver(name, program, able)
     if program == CONVEX:
         names += [other for other in _cvxpy_solvers() if other not in SOLVERS]
     if program == SUBSET and name in _cvxpy_solvers():
         raise _unable(name, program, able)
     if name not in names:
+        from jccopt.solvers import pyomo_solvers
+
+        if name in pyomo_solvers.registered():
+            raise _unable(name, program, able)
         raise unknown("solver", name, names)
+    return name
+
+
+def _pyomo_solver(name: str, program: str, able: list[Solver]) -> str:
+    from jccopt.solvers import pyomo_solvers  # slow to load, and needed only for a name that we do not know
+
+    if name not in pyomo_solvers.registered() and not name.startswith(pyomo_solvers.AMPL):
+        found = pyomo_solvers.installed_mip_solvers(list(SOLVERS))
+        raise unknown("solver", name, ["auto", *(solver.name for solver in able), *found])
+    solver = pyomo_solvers.create(name)
+    if solver is None:
+        raise InputError(f"Pyomo knows {name}, but cannot find it here. `jccopt solvers` lists what is installed.")
+    if pyomo_solvers.declares(solver, "integer") is False:
+        raise _unable(name, program, able)
+    if program == NONLINEAR_MODEL and not pyomo_solvers.takes_nonlinear_rows(solver):
+        raise _unable(name, program, able)
     return name
 
 

@@ -16,6 +16,10 @@ def solve(job: Job) -> Answer:
 
 
 def _solve(job: Job) -> Answer:
+    return OuterApproximation(read_model(job), job).solve()
+
+
+def read_model(job: Job) -> highspy.Highs:
     highspy.Highs.resetGlobalScheduler(True)  # or a new number of threads fails
     highs = highspy.Highs()
     settings: dict[str, Any] = {
@@ -37,4 +41,4 @@ def _solve(job: Job) -> Answer:
             raise option_error("highs", name, value)
     if highs.readModel(str(job.path)) == highspy.HighsStatus.kError:
         raise SolverError("highs cannot read the model; its coefficients may be too large.")
-    return OuterApproximation(highs, job).solve()
+    return highs

@@ -10,6 +10,7 @@ import pyomo.environ as pyo
 from jccopt.core.checks import Mask
 from jccopt.core.problem import Solution
 from jccopt.core.svm import onto_budget
+from jccopt.formulations.objective import added_term
 from jccopt.formulations.values import Selection, read_selection, read_solution, variables, write_solution
 from jccopt.runtime.monitor import Monitor
 from jccopt.solvers.clusters import ClusterFitter
@@ -20,23 +21,35 @@ class Incumbent:
     def __init__(self, model: pyo.ConcreteModel, monitor: Monitor) -> None:
         self.solution: Solution | None = None
         self.objective = math.inf
+        self.added: float | None = None
         self._model = model
+        self._added = added_term(model)
         self._monitor = monitor
         self._problem = model.declaration.problem
         self._fitter = ClusterFitter(self._problem)
-        self._values = [variable.value for variable in variables(model)]
+        self._values: list[float | None] = [None] * len(variables(model))
+
+    def score(self, solution: Solution, selection: Selection | None = None) -> tuple[float, float | None]:
+        """The objective, or infinity if the model rules the solution out, and the added term's part in it."""
+        if not write_solution(self._model, solution, selection):
+            return math.inf, None
+        if self._added is None:
+            return self._problem.objective(*solution), None
+        added = pyo.value(self._added, exception=False)  # None if a variable of the user's has no value
+        return (math.inf, None) if added is None else (self._problem.objective(*solution) + added, float(added))
 
     def offer(self, solution: Solution, selection: Selection | None = None) -> bool:
-        """Keep the solution if it is better. Returns whether it is no better, or else feasible."""
-        objective = self._problem.objective(*solution)
-        if objective >= self.objective:
+        """Keep the solution if it is better. Returns whether a cruder repair of it can gain nothing."""
+        if self._added is None and self._problem.objective(*solution) >= self.objective:
             return True
-        if not write_solution(self._model, solution, selection):
-            return False
-        self.solution, self.objective = solution, objective
-        self._values = [variable.value for variable in variables(self._model)]
-        self._monitor.record(objective)
-        return True
+        objective, added = self.score(solution, selection)
+        if objective < self.objective:
+            self.solution = solution
+            self.objective = objective
+            self.added = added
+            self._values = [variable.value for variable in variables(self._model)]
+            self._monitor.record(objective)
+        return objective < math.inf and self._added is None  # the repairs know nothing of an added term
 
     def offer_values(self, by_name: dict[str, Any], values: Values) -> None:
         """Round a solver's point, and keep the best repair of it that satisfies the model."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,11 @@ type Values = dict[str, float]  # by the names in the MPS file
 class Job:
     """An MPS file to minimise. An adapter calls the two callbacks as it goes, and ends when the monitor says."""
 
+    solver: str
     path: Path
+    posed: Callable[[], AbstractContextManager[tuple[Any, dict[str, Any]]]]  # that file's Pyomo model and variables
+    is_linear: bool  # in its constraints
+    has_added_term: bool
     log_path: Path
     start: Values | None
     gap: float

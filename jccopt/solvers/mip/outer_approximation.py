@@ -1,12 +1,14 @@
-"""A separable quadratic objective as a sequence of MILPs on HiGHS; see formulations/jcc.md.
+"""A separable quadratic objective as a sequence of MILPs; see formulations/jcc.md.
 
 Each term ½·h·x² becomes h·t with t above tangents of ½x². So every MILP bounds the optimum from below,
-and tangents are added at each refitted solution until the bound meets it.
+and tangents are added at each refitted solution until the bound meets it. HiGHS holds the model and does the
+refits, which are LPs. It solves the MILPs too, unless another solver is given for them.
 """
 
 import math
+from collections.abc import Callable
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
@@ -20,8 +22,19 @@ GRID = (0.1, 0.3, 0.6, 1.0, 1.6, 3.0)  # where the first tangents touch, on both
 MOST_REFITS = 60  # each round of tangents about halves the error, so this is past floating point
 
 
+class Master(NamedTuple):
+    """The outcome of one MILP. A bound of infinity says that it is infeasible."""
+
+    point: Floats | None  # with its epigraph variables
+    bound: float
+    nodes: int
+    is_finished: bool
+
+
 class OuterApproximation:
-    def __init__(self, highs: highspy.Highs, job: Job) -> None:
+    def __init__(self, highs: highspy.Highs, job: Job, solve_milp: Callable[[Any], Master] | None = None) -> None:
+        """`solve_milp` takes a `HighsLp`."""
+        self._solve_milp = solve_milp
         self._highs = highs
         self._job = job
         model = highs.getModel()
@@ -52,29 +65,39 @@ class OuterApproximation:
         bound = -math.inf
         point = None
         while not job.monitor.stop_reason:
-            if self._best is not None:
-                start = np.append(self._best, 0.5 * self._best[self._squared] ** 2)
-                highs.setSolution(start.size, np.arange(start.size, dtype=np.int32), start)
-            status, point = self._run(is_lp=not self._integers.size)
-            if status == Status.kInfeasible:
+            point, own_bound, nodes, is_finished = self._master()
+            if own_bound == math.inf:
                 return Answer(None, math.inf)
-            info = highs.getInfo()
-            self._nodes += max(0, info.mip_node_count)
-            if self._integers.size:
-                bound = max(bound, info.mip_dual_bound)
-            elif status == Status.kOptimal:
-                bound = max(bound, info.objective_function_value)
+            self._nodes += nodes
+            bound = max(bound, own_bound)
             if point is None or self._is_closed(bound):
                 break
             tangents = highs.getNumRow()
             self._refit(point)
-            if status != Status.kOptimal or self._is_closed(bound) or highs.getNumRow() == tangents:
+            if not is_finished or self._is_closed(bound) or highs.getNumRow() == tangents:
                 break
         if self._best is not None:
             job.on_solution(self._named(self._best))
         # If the gap is open, the caller needs the point that holds the bound down.
         point = self._best if self._is_closed(bound) else point
         return Answer(None if point is None else self._named(point), bound, self._nodes)
+
+    def _master(self) -> Master:
+        highs = self._highs
+        if self._solve_milp is not None:
+            return self._solve_milp(highs.getLp())
+        if self._best is not None:
+            start = np.append(self._best, 0.5 * self._best[self._squared] ** 2)
+            highs.setSolution(start.size, np.arange(start.size, dtype=np.int32), start)
+        status, point = self._run(is_lp=not self._integers.size)
+        info = highs.getInfo()
+        if status == Status.kInfeasible:
+            bound = math.inf
+        elif self._integers.size:
+            bound = info.mip_dual_bound
+        else:
+            bound = info.objective_function_value if status == Status.kOptimal else -math.inf
+        return Master(point, bound, max(0, info.mip_node_count), status == Status.kOptimal)
 
     def _named(self, point: Any) -> Values:
         return dict(zip(self._names, map(float, point), strict=False))
@@ -91,7 +114,7 @@ class OuterApproximation:
 
     def _is_closed(self, bound: float) -> bool:
         best = math.inf if self._best is None else self._objective(self._best)
-        return best < math.inf and best - bound <= max(self._job.gap * best, self._job.absolute_gap)
+        return best < math.inf and best - bound <= max(self._job.gap * abs(best), self._job.absolute_gap)
 
     def _run(self, is_lp: bool) -> tuple[Status, Floats | None]:
         """The status, and the point with its epigraph variables if there is one."""
@@ -144,7 +167,7 @@ class OuterApproximation:
         """How far each epigraph variable lies under its square, where that matters to the gap."""
         epigraphs = point[len(self._names) :]
         shortfall = 0.5 * point[self._squared] ** 2 - (epigraphs if epigraphs.size else 0.0)
-        allowed = max(self._job.gap * self._objective(point[: len(self._names)]), self._job.absolute_gap)
+        allowed = max(self._job.gap * abs(self._objective(point[: len(self._names)])), self._job.absolute_gap)
         return np.where(shortfall > max(0.02 * allowed / max(1, shortfall.size), 2e-8), shortfall, 0.0)
 
     def _drop_slack_rows(self, first: int) -> None:

@@ -12,13 +12,13 @@ TOLERATED_SHARE = 0.02  # of the gap
 
 def objective_scale(objective: float, relative_gap: float) -> float:
     """The factor on an objective of this size that makes the tolerance a small share of the gap."""
-    absolute_gap = max(relative_gap, gap.SMALLEST) * max(objective, gap.FLOOR)
+    absolute_gap = max(relative_gap, gap.SMALLEST) * max(abs(objective), gap.FLOOR)
     return max(1.0, TOLERANCE / (TOLERATED_SHARE * absolute_gap))
 
 
 def unscaled_bound(claimed: float, scale: float) -> float:
     """What a solver's bound on the scaled objective says about the true one."""
-    return math.inf if claimed >= SOLVER_INFINITY else (claimed - TOLERANCE) / scale
+    return math.copysign(math.inf, claimed) if abs(claimed) >= SOLVER_INFINITY else (claimed - TOLERANCE) / scale
 
 
 def can_resolve(problem: JCCProblem) -> bool:
