@@ -8,7 +8,7 @@ from jccopt.cli import options
 from jccopt.cli.groups import AllFlags
 from jccopt.cli.output import print_json, say
 from jccopt.cli.reporting import check_report, write_report
-from jccopt.cli.settings import given, model_settings
+from jccopt.cli.settings import estimator_solver, given, model_settings
 from jccopt.cli.status import status_line
 from jccopt.cli.tables import read_labelled, say_notes
 from jccopt.core.text import counted
@@ -35,6 +35,9 @@ def fit(
     bedside: options.BedsideFlags,
     no_missing_indicators: options.NoMissingIndicators = False,
     settings: options.Set = None,
+    solver: options.Solver = None,
+    time_limit: options.TimeLimit = None,
+    config: options.Config = None,
     include_training_data: Annotated[
         bool, Option("--include-training-data", help="Allow a path model's file, which holds patient data.")
     ] = False,
@@ -54,7 +57,10 @@ def fit(
 
     check_can_be_saved(model, include_training_data)
     flagged = given(n_clusters=n_clusters, covariates=covariates, routing_features=routing_features, **asdict(bedside))
-    classifier_settings = model_settings(settings, flagged)
+    classifier_settings = model_settings(settings, flagged | given(solver=solver, time_limit=time_limit))
+    chosen = {key: classifier_settings.get(key) for key in ("solver", "time_limit")}
+    is_exact = classifier_settings.get("method") == "exact"
+    classifier_settings = estimator_solver(config, **chosen, is_exact=is_exact) | classifier_settings
     pipeline = make_model(
         model,
         threshold=threshold,
@@ -66,7 +72,7 @@ def fit(
         **classifier_settings,
     )
     pipeline.check_threshold()
-    check_output(output, table)
+    check_output(output, table, config)
     check_report(report, table, output)
 
     training = read_labelled(table, target, table_flags, weight=weight)

@@ -21,6 +21,7 @@ NJobs = Annotated[int | None, Option(help="Cores to use; -1 for all.")]
 
 NClusters = Annotated[int | None, Option(help="Clusters of positives.")]
 Solver = Annotated[str | None, Option(metavar="NAME", help="See `jccopt solvers`.  [default: auto]")]
+TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="The solver's time limit.")]
 Formulation = Annotated[str | None, Option(metavar="strong|printed", help="The MIP that a general solver gets.")]
 Covariates = Annotated[
     list[str] | None, Option("--covariate", metavar="COLUMN", help="A column whose effect is removed; repeatable.")

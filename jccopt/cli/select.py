@@ -7,7 +7,7 @@ from jccopt.cli import options
 from jccopt.cli.groups import AllFlags
 from jccopt.cli.output import print_json, print_table
 from jccopt.cli.reporting import check_report, write_report
-from jccopt.cli.settings import given
+from jccopt.cli.settings import estimator_solver, given
 from jccopt.cli.status import status_line
 from jccopt.cli.tables import LabelledTable, read_labelled, say_notes
 from jccopt.core.notices import warn
@@ -25,6 +25,8 @@ def select(
     block_size: Annotated[int | None, Option(help="Use the block estimator, not the full one.")] = None,
     covariates: options.Covariates = None,
     solver: options.Solver = None,
+    time_limit: options.TimeLimit = None,
+    config: options.Config = None,
     table_flags: options.TableFlags,
     n_jobs: options.NJobs = None,
     random_state: options.RandomState = None,
@@ -38,7 +40,9 @@ def select(
 
     check_report(report, table)
     selector = HSICLasso(n_features, penalty=penalty, block_size=block_size, covariates=covariates)
-    selector.set_params(**given(solver=solver, n_jobs=n_jobs, random_state=random_state))
+    selector.set_params(
+        **estimator_solver(config, solver, time_limit), **given(n_jobs=n_jobs, random_state=random_state)
+    )
     training = read_labelled(table, target, table_flags)
     outcome = _outcome(training)
     preprocessor = TablePreprocessor("filled columns", table_flags.keep or ())

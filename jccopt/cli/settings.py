@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from jccopt.core.errors import InputError
@@ -46,3 +47,16 @@ def _toml_or_text(value: str) -> Any:
         return tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return value.strip()
+
+
+def estimator_solver(
+    config: Path | None, solver: str | None, time_limit: float | None, is_exact: bool = False
+) -> dict[str, Any]:
+    """The solver settings of an estimator. [acc] names a convex solver too, and serves if there is no [convex]."""
+    from jccopt.core.settings import CONVEX_KEYS
+    from jccopt.io.config import load_config
+
+    sections = load_config(config)
+    section = sections["exact"] if is_exact else sections["convex"] or sections["acc"]
+    configured = {key: section[key] for key in CONVEX_KEYS if key in section}
+    return solver_settings(configured, given(solver=solver, time_limit=time_limit))

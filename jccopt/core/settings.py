@@ -45,6 +45,9 @@ class Settings:
         return math.inf if self.time_limit is None else self.time_limit
 
 
+CONVEX_KEYS = ("solver", "time_limit", "options")  # those of `Settings` that a convex program takes
+
+
 @dataclass(frozen=True, kw_only=True)
 class ExactSettings(Settings):
     gap: float = 1e-4

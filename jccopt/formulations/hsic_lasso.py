@@ -22,7 +22,7 @@ def hsic_lasso_model(gram: ArrayLike, relevance: ArrayLike, penalty: float) -> H
     Parameters
     ----------
     gram : array-like of shape (n_features, n_features)
-        Q, the inner products of the features' kernels.
+        Q, the inner products of the features' kernels. `HSICLasso.kernel_products` gives it and c.
     relevance : array-like of shape (n_features,)
         c, their inner products with the target's kernel.
     penalty : float

@@ -10,12 +10,13 @@ from jccopt.core import checks
 from jccopt.core.errors import InputError
 from jccopt.core.files import ENCODING, reading
 from jccopt.core.problem import OPTIONAL_SETTINGS, SETTINGS
-from jccopt.core.settings import ACCSettings, ExactSettings
+from jccopt.core.settings import CONVEX_KEYS, ACCSettings, ExactSettings, Settings
 
 KEYS = {
     "problem": (*SETTINGS, *OPTIONAL_SETTINGS),
     "exact": ExactSettings.names(),
     "acc": ACCSettings.names(),
+    "convex": CONVEX_KEYS,
     "parallel": ("cluster",),
 }
 
@@ -57,6 +58,7 @@ def load_config(path: str | Path | None) -> dict[str, dict[str, Any]]:
             raise InputError('cluster must be the address of a Dask scheduler, or "local".')
         ExactSettings.of(config["exact"])
         ACCSettings.of(config["acc"])
+        Settings.of(config["convex"])
     return config
 
 

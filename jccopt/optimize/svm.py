@@ -62,7 +62,8 @@ def solve_svm(
     feature_groups : list of int or str, optional
         A group for each feature. `max_features` then counts groups.
     time_limit : float, optional
-        Seconds for the search of subsets, by default 60. If they run out, a warning gives the gap.
+        Seconds for the search of subsets, by default 60. If they run out, a warning gives the gap. Also
+        those of a general solver, which has no limit by default.
 
     Returns
     -------
@@ -88,7 +89,7 @@ def solve_svm(
             registry.resolve(solver, registry.SUBSET)
             refuse_native_options(options)
             return _solve_for_subset(problem, limits, settings)
-        fit = SVMSolver(solver, options).solve(problem)
+        fit = SVMSolver(solver, options, time_limit).solve(problem)
     if not fit.is_within(ACCEPTED_GAP):
         warn(TOO_FEW_DIGITS)
     return fit

@@ -5,6 +5,7 @@ import math
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Mapping
 from contextlib import redirect_stdout
@@ -13,13 +14,16 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.reductions.solution import Solution
 
 from jccopt.core.checks import Floats, dense
 from jccopt.core.errors import InputError, SolverError
 from jccopt.core.gap import is_closed
+from jccopt.core.settings import Settings
 from jccopt.core.svm import SVMFit, SVMProblem
 from jccopt.formulations.hsic_lasso import hsic_lasso_model
 from jccopt.formulations.sparse_svm import SparseSVMModel, declared_svm
+from jccopt.runtime.forked import until_stopped
 from jccopt.runtime.monitor import interruptibly
 from jccopt.solvers.registry import licence_error
 
@@ -44,6 +48,9 @@ _REDIRECTING = threading.Lock()  # all threads share one standard output
 def run(program: cp.Problem, solver: str, options: Mapping[str, Any], seconds: float) -> None:
     """Solve, leaving values in the variables. The caller checks them: a status proves nothing."""
     settings = {**_ACCURATE.get(solver, {}), **options}
+    if seconds < math.inf and solver not in (*_TIME_LIMIT, "cplex"):
+        _run_until(time.perf_counter() + seconds, program, solver, options)
+        return
     if seconds < math.inf:
         seconds = max(seconds, 1e-3)
         if solver == "cplex":
@@ -74,9 +81,37 @@ def run(program: cp.Problem, solver: str, options: Mapping[str, Any], seconds: f
         raise SolverError(f"{solver} gave no solution (status {program.status}).")
 
 
-def solve_hsic_lasso(gram: Floats, relevance: Floats, penalty: float, solver: str) -> Floats:
+def _run_until(deadline: float, program: cp.Problem, solver: str, options: Mapping[str, Any]) -> None:
+    """For a solver whose name for a time limit we do not know."""
+
+    def solve() -> Solution:
+        run(program, solver, options, math.inf)
+        found = program.solution
+        return Solution(found.status, found.opt_val, found.primal_vars, found.dual_vars, {})
+
+    solution = until_stopped(solve, lambda: time.perf_counter() > deadline)
+    if solution is None:
+        raise SolverError(f"{solver} gave no solution within the time limit.")
+    program.unpack(solution)
+
+
+def dual_bound(program: cp.Problem, seconds: float) -> float:
+    """From the dual point of Clarabel, which takes any convex program. Infinity if it certifies infeasibility."""
+    data, chain, inverse = program.get_problem_data(cp.CLARABEL, ignore_dpp=True, solver_opts={})
+    found = chain.solve_via_data(program, data, solver_opts={"time_limit": seconds})
+    if str(found.status) == "PrimalInfeasible":
+        return math.inf
+    if str(found.status) == "DualInfeasible":
+        raise InputError("The edited program is unbounded.")
+    if str(found.status) != "Solved":
+        return -math.inf
+    constant = chain.invert(found, inverse).opt_val - found.obj_val  # which the solver is not given
+    return float(found.obj_val_dual + constant)
+
+
+def solve_hsic_lasso(gram: Floats, relevance: Floats, penalty: float, settings: Settings) -> Floats:
     model = hsic_lasso_model(gram, relevance, penalty)
-    run(model.problem, solver, {}, math.inf)
+    run(model.problem, settings.solver, settings.options, settings.seconds_allowed)
     return np.maximum(np.asarray(model.weights.value), 0.0)
 
 

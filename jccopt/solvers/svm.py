@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from jccopt.core.checks import Ints
 from jccopt.core.errors import InputError, SolverError
 from jccopt.core.gap import relative_gap
+from jccopt.core.settings import Settings
 from jccopt.core.svm import SVMFit, SVMProblem
 from jccopt.solvers import registry
 
@@ -23,7 +25,11 @@ TOO_FEW_DIGITS = (
 class SVMSolver:
     """Solves SVMs that share their rows and signs, such as those of one JCC problem."""
 
-    def __init__(self, name: str = "auto", options: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, name: str = "auto", options: Mapping[str, Any] | None = None, time_limit: float | None = None
+    ) -> None:
+        """`time_limit` holds for each solve of a general solver."""
+        self._seconds = Settings(time_limit=time_limit).seconds_allowed
         self.name = registry.resolve(name, registry.CONVEX)
         self._options = options or {}
         if self.name == "native":
@@ -41,6 +47,12 @@ class SVMSolver:
         from jccopt.solvers.convex import ConvexSVM
 
         return ConvexSVM(self.name, self._options)
+
+    def fresh(self) -> "SVMSolver":
+        """The same solver, for other rows."""
+        other = copy(self)
+        other._engine = self._new_engine()
+        return other
 
     def solve(self, problem: SVMProblem, start: SVMFit | None = None, seconds: float = math.inf) -> SVMFit:
         """A fit whose multipliers prove how near the optimum it is.
@@ -73,11 +85,11 @@ class SVMSolver:
     def _solve_with(self, engine: Any, problem: SVMProblem, start: SVMFit | None, seconds: float) -> SVMFit:
         if not (problem.cost @ (problem.signs > 0) and problem.cost @ (problem.signs < 0)):
             return problem.flat_fit()  # one class: nothing to separate
-        fit = engine.solve(problem, start, seconds)
+        fit = engine.solve(problem, start, min(seconds, self._seconds))
         if self.name != "native" and not fit.is_within(ACCEPTED_GAP):
             raise SolverError(
                 f"{self.name} left a gap of {relative_gap(fit.objective, fit.lower_bound):.1e} on a sparse SVM. "
-                "Use the native solver."
+                "Give it more time if it had a limit, or use the native solver."
             )
         return fit
 

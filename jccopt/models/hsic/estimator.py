@@ -1,13 +1,13 @@
 """HSIC Lasso as a feature selector."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from jccopt.core import checks
 from jccopt.core.checks import Floats
 from jccopt.core.errors import InputError
+from jccopt.core.settings import Settings
 from jccopt.core.text import listed
 from jccopt.models.hsic.factors import Features, kernel_factor, without_covariates
 from jccopt.models.hsic.kernels import BlockKernels, FullKernels, Kernels
@@ -23,6 +24,7 @@ from jccopt.models.inputs import checked_target, feature_names, has_text, mixed_
 from jccopt.models.levels import Cells, is_discrete, is_numeric, value_levels
 from jccopt.runtime.threads import single_threaded_blas
 from jccopt.solvers import registry
+from jccopt.solvers.svm import refuse_native_options
 from jccopt.tables.sources import sources_of
 
 # All of these are judgements.
@@ -30,6 +32,7 @@ DEFAULT_FEATURES = 10  # a list that is read at a glance
 MOST_CLASSES = 20  # whole numbers with more values than this are a continuous target
 LEAST_BLOCK_SIZE = 3  # the normalised kernel of two rows is the same for every feature that varies
 MOST_BLOCK_VALUES = 20_000_000  # 80 MB for the blocks' kernels of one feature
+MOST_GRAM_FEATURES = 5000  # 200 MB
 SHOWN_REDUNDANT = 8  # names in one cell of `table`
 
 
@@ -60,6 +63,8 @@ class HSICLasso(SelectorMixin, BaseEstimator):
         Columns whose smooth effect on the target is removed first. They are never selected.
     solver : str, default "auto"
         A convex solver, such as "native", "osqp", "clarabel" or "highs".
+    time_limit, options : float and dict, optional
+        The seconds of a general solver, and its options under its own names.
     n_jobs : int or None, default -1
         The number of threads; −1 uses every core.
     random_state : int or None, default 0
@@ -105,6 +110,8 @@ class HSICLasso(SelectorMixin, BaseEstimator):
         categorical: Sequence[int | str] | None = None,
         covariates: Sequence[int | str] | None = None,
         solver: str = "auto",
+        time_limit: float | None = None,
+        options: Mapping[str, Any] | None = None,
         n_jobs: int | None = -1,
         random_state: int | None = 0,
     ) -> None:
@@ -116,6 +123,8 @@ class HSICLasso(SelectorMixin, BaseEstimator):
         self.categorical = categorical
         self.covariates = covariates
         self.solver = solver
+        self.time_limit = time_limit
+        self.options = options
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -131,17 +140,13 @@ class HSICLasso(SelectorMixin, BaseEstimator):
         penalty = 0.0 if self.penalty is None else checks.number("penalty", self.penalty)
         n_wanted = DEFAULT_FEATURES if self.n_features is None else checks.integer("n_features", self.n_features, 1)
         solver = registry.resolve(self.solver, registry.CONVEX)
+        settings = Settings(solver=solver, time_limit=self.time_limit, options=self.options or {})
+        if solver == "native":
+            refuse_native_options(self.options)
         features = self._features(X)
-        is_covariate = self._mask("covariates", self.covariates, X)
         with single_threaded_blas(features.rows):
-            target = self._target_factor(y, len(features.rows))
-            if is_covariate.any():
-                covariates = [features.factor(feature) for feature in np.flatnonzero(is_covariate).tolist()]
-                target = without_covariates(target, covariates)
-            kernels = self._kernels(features, target)
-            kernels.relevance[is_covariate] = 0.0
-            selection = select(kernels, n_wanted if self.penalty is None else None, penalty, solver)
-
+            kernels = self._adjusted_kernels(features, X, y)
+            selection = select(kernels, n_wanted if self.penalty is None else None, penalty, settings)
         self.weights_ = selection.weights
         self.ranking_ = np.argsort(-selection.weights, kind="stable")[: np.count_nonzero(selection.weights)]
         self.relevance_ = kernels.relevance
@@ -152,6 +157,51 @@ class HSICLasso(SelectorMixin, BaseEstimator):
         if self.n_features is not None and self.ranking_.size < n_wanted:
             warnings.warn(self._shortfall(n_wanted), stacklevel=2)
         return self
+
+    def kernel_products(self, X: Any, y: Any) -> tuple[Floats, Floats]:
+        """What `jccopt.formulations.hsic_lasso_model` takes, under this selector's settings. Nothing is fitted.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_features)
+            With up to 5,000 features.
+        y : array-like of shape (n_rows,)
+
+        Returns
+        -------
+        gram : ndarray of shape (n_features, n_features)
+            The inner products of the features' kernels.
+        relevance : ndarray of shape (n_features,)
+            Those with the target's kernel.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from jccopt import HSICLasso
+        >>> X = np.random.default_rng(0).normal(size=(100, 3))
+        >>> gram, relevance = HSICLasso().kernel_products(X, X[:, 1] > 0)
+        >>> gram.diagonal().round(3).tolist(), int(relevance.argmax())
+        ([1.0, 1.0, 1.0], 1)
+        """
+        selector = clone(self)
+        features = selector._features(X)
+        every = np.arange(features.rows.shape[1])
+        if every.size > MOST_GRAM_FEATURES:
+            raise InputError(f"A Gram matrix has at most {MOST_GRAM_FEATURES:,} features. Select some first.")
+        with single_threaded_blas(features.rows):
+            kernels = selector._adjusted_kernels(features, X, y)
+            return np.asarray(kernels.products(every, every), float), kernels.relevance
+
+    def _adjusted_kernels(self, features: Features, X: Any, y: Any) -> Kernels:
+        """With the covariates' effect taken from the target."""
+        is_covariate = self._mask("covariates", self.covariates, X)
+        target = self._target_factor(y, len(features.rows))
+        if is_covariate.any():
+            covariates = [features.factor(feature) for feature in np.flatnonzero(is_covariate).tolist()]
+            target = without_covariates(target, covariates)
+        kernels = self._kernels(features, target)
+        kernels.relevance[is_covariate] = 0.0
+        return kernels
 
     def _shortfall(self, n_wanted: int) -> str:
         if self.ranking_.size == self.weights_.size:

@@ -10,6 +10,7 @@ import numpy as np
 
 from jccopt.core.checks import Floats
 from jccopt.core.errors import SolverError
+from jccopt.core.settings import Settings
 from jccopt.models.hsic.kernels import Kernels
 from jccopt.models.hsic.working_set import NEGLIGIBLE, WorkingSet
 from jccopt.runtime.monitor import log_progress
@@ -45,15 +46,15 @@ class _Path(NamedTuple):
     weights: Floats  # at the last of the penalties
 
 
-def select(kernels: Kernels, n_features: int | None, least_penalty: float, solver: str) -> Selection:
+def select(kernels: Kernels, n_features: int | None, least_penalty: float, settings: Settings) -> Selection:
     """Lower the penalty to `least_penalty`, or until one more than `n_features` would enter."""
     working = WorkingSet(kernels)
     path = _follow_path(working, n_features, least_penalty)
     penalty = min(path.penalties)
     weights = path.weights
-    if solver != "native" and weights.any():
-        weights = _solved_by(solver, working, weights, penalty)
-    _check_optimality(working, weights, penalty, solver)
+    if settings.solver != "native" and weights.any():
+        weights = _solved_by(settings, working, weights, penalty)
+    _check_optimality(working, weights, penalty, settings.solver)
     redundant = _redundant(working, weights, penalty)
     return Selection(weights, penalty, np.array(path.penalties), np.array(path.corner_weights), redundant)
 
@@ -118,7 +119,7 @@ def _entering(working: WorkingSet, enters_at: Floats) -> int:
     return int(copies[working.features[copies].argmin()])
 
 
-def _solved_by(solver: str, working: WorkingSet, weights: Floats, penalty: float) -> Floats:
+def _solved_by(settings: Settings, working: WorkingSet, weights: Floats, penalty: float) -> Floats:
     """The declared program, on the features in use; the check of optimality covers the others.
 
     At a corner the next feature is about to enter, and an interior-point method would leave some weight on it.
@@ -128,7 +129,7 @@ def _solved_by(solver: str, working: WorkingSet, weights: Floats, penalty: float
     used = working.positions_in_use(weights)
     gram = working.products(used)[used]
     solved = np.zeros_like(weights)
-    solved[working.features[used]] = solve_hsic_lasso(gram, working.relevance[used], penalty, solver)
+    solved[working.features[used]] = solve_hsic_lasso(gram, working.relevance[used], penalty, settings)
     return solved
 
 

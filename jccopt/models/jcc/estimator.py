@@ -1,6 +1,6 @@
 """Joint clustering and classification as an estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,7 @@ from jccopt.optimize.exact import solve_exact
 from jccopt.runtime.monitor import log_progress
 from jccopt.runtime.threads import single_threaded_blas
 from jccopt.solvers import registry
+from jccopt.solvers.svm import SVMSolver
 from jccopt.tables.sources import FeatureSources
 from jccopt.validation.held_out import HeldOut
 from jccopt.validation.sample import TrainingSample
@@ -64,7 +65,9 @@ class JCCClassifier(LinearRiskClassifier):
     solver : str, default "auto"
         The solver of the last fit. `jccopt solvers` lists them.
     time_limit : float or None, default 60.0
-        Seconds for the last fit, if it is exact.
+        Seconds for the last fit if it is exact, and otherwise for each SVM that a general solver gets.
+    options : dict, optional
+        Passed to that solver, under its own names.
     risk_score : {"likelihood", "softmax", "paper"}, default "likelihood"
         "softmax" scores a patient by a soft maximum of the clusters' scores. "likelihood" first fits the weights
         by likelihood, unless `method` is "exact": proved weights are never moved. "paper" takes the score of the
@@ -132,6 +135,7 @@ class JCCClassifier(LinearRiskClassifier):
         method: str = "acc",
         solver: str = "auto",
         time_limit: float | None = 60.0,
+        options: Mapping[str, Any] | None = None,
         risk_score: str = "likelihood",
         routing_features: Sequence[int | str] | None = None,
         covariates: Sequence[int | str] | None = None,
@@ -152,6 +156,7 @@ class JCCClassifier(LinearRiskClassifier):
         self.method = method
         self.solver = solver
         self.time_limit = time_limit
+        self.options = options
         self.risk_score = risk_score
         self.routing_features = routing_features
         self.covariates = covariates
@@ -254,9 +259,10 @@ class JCCClassifier(LinearRiskClassifier):
             result = self._solve_exactly(training.problem(n_clusters, l1_budget, features))
             assert result.solution is not None
             return training.plain_rule(ClusterFit(features, result.solution)), result
+        solver = SVMSolver(self.solver, self.options, self.time_limit)
         if penalty is None:
-            return training.plain_rule(training.fit(n_clusters, l1_budget, FINAL_ROUNDS, self.solver)), None
-        fit = training.fit(n_clusters, l1_budget, solver=self.solver)
+            return training.plain_rule(training.fit(n_clusters, l1_budget, FINAL_ROUNDS, solver)), None
+        fit = training.fit(n_clusters, l1_budget, solver=solver)
         return training.final_rule(fit, penalty, tuned.knots), None
 
     def _solve_exactly(self, problem: JCCProblem) -> Result:
@@ -264,6 +270,7 @@ class JCCClassifier(LinearRiskClassifier):
             problem,
             self.solver,
             time_limit=self.time_limit,
+            options=self.options,
             progress=lambda now: log_progress(
                 f"Exact: incumbent {number(now.objective)}, bound {number(now.lower_bound)}"
             ),

@@ -101,7 +101,9 @@ class TrainingSet:
             decreasing=np.flatnonzero(highest == 0).tolist(),
         )
 
-    def fit(self, n_clusters: int, l1_budget: float, max_rounds: int = ROUNDS, solver: str = "auto") -> ClusterFit:
+    def fit(
+        self, n_clusters: int, l1_budget: float, max_rounds: int = ROUNDS, solver: SVMSolver | None = None
+    ) -> ClusterFit:
         """ACC. If the gaps of a column come to define a cluster, the clusters must do without that column."""
         features = self.features(n_clusters)
         while True:
@@ -119,11 +121,13 @@ class TrainingSet:
             if not features.size:
                 return self._fit_on(self.features(1), 1, l1_budget, max_rounds, solver)
 
-    def _fit_on(self, features: Ints, n_clusters: int, l1_budget: float, max_rounds: int, solver: str) -> ClusterFit:
+    def _fit_on(
+        self, features: Ints, n_clusters: int, l1_budget: float, max_rounds: int, solver: SVMSolver | None
+    ) -> ClusterFit:
         """From the directions in which the positives leave the negatives."""
         problem = self.problem(n_clusters, l1_budget, features)
         labels = first_labels(problem.positives, problem.negatives, n_clusters, np.random.default_rng(self._seed))
-        run = Run(ClusterFitter(problem, SVMSolver(solver)), Monitor(), max_rounds)
+        run = Run(ClusterFitter(problem, solver and solver.fresh()), Monitor(), max_rounds)
         if not self.fixed.routes_by_projection:
             return ClusterFit(features, descend(run, run.fitter.fit(labels)).solution)
         if problem.constraints.features is not None:  # the published search takes no limit, so choose for it
@@ -132,7 +136,7 @@ class TrainingSet:
                 return ClusterFit(features, run.fitter.flat(labels).solution)
             features = features[used]
             problem = self.problem(n_clusters, l1_budget, features)
-            run = Run(ClusterFitter(problem, SVMSolver(solver)), Monitor(), max_rounds)
+            run = Run(ClusterFitter(problem, solver and solver.fresh()), Monitor(), max_rounds)
         alternate(run, labels, self._routing_features(features), "objective")
         assert run.answer is not None
         return ClusterFit(features, run.answer.solution)

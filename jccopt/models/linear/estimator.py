@@ -1,6 +1,6 @@
 """The linear baselines, tuned and calibrated."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from jccopt.models.linear.limits import ColumnLimits
 from jccopt.models.linear.methods import METHODS, STRENGTHS
 from jccopt.models.linear.rule import SHARPNESS, ClusterRule, Planes
 from jccopt.runtime.threads import single_threaded_blas
+from jccopt.solvers import registry
 from jccopt.validation.held_out import HeldOut
 from jccopt.validation.sample import TrainingSample
 from jccopt.validation.splits import Split, tuning_splits
@@ -34,6 +35,7 @@ class TunedLinearClassifier(LinearRiskClassifier):
 
     With `n_clusters` above 1, k-means splits the positives first, and each group gets its own classifier.
     Logistic regression takes `max_columns`, `required`, `increasing` and `decreasing`, as `JCCClassifier` does.
+    The sparse SVM takes the `solver`, `time_limit` and `options` of its last fit.
     """
 
     def __init__(
@@ -48,6 +50,9 @@ class TunedLinearClassifier(LinearRiskClassifier):
         required: Sequence[int | str] | None = None,
         increasing: Sequence[int | str] | None = None,
         decreasing: Sequence[int | str] | None = None,
+        solver: str = "auto",
+        time_limit: float | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
         self.method = method
         self.n_clusters = n_clusters
@@ -58,10 +63,21 @@ class TunedLinearClassifier(LinearRiskClassifier):
         self.required = required
         self.increasing = increasing
         self.decreasing = decreasing
+        self.solver = solver
+        self.time_limit = time_limit
+        self.options = options
 
     @property
     def _is_made_of_svms(self) -> bool:
         return self.method == "slsvm"
+
+    def _solver_keywords(self) -> dict[str, Any]:
+        if self.method == "slsvm":
+            registry.resolve(self.solver, registry.CONVEX)  # refuse it before the tuning
+            return {"solver": self.solver, "time_limit": self.time_limit, "options": self.options}
+        if self.solver != "auto" or self.time_limit is not None or self.options:
+            raise InputError(f"{self.method} is no declared program, so it takes no solver. jcc and slsvm do.")
+        return {}
 
     def _fit(self, sample: TrainingSample) -> tuple[LinearRisk, HeldOut]:
         rows = sample.rows
@@ -71,6 +87,7 @@ class TunedLinearClassifier(LinearRiskClassifier):
         limits = ColumnLimits.of(self, sample.sources)
         if limits.stated and (self.method != "logistic" or self.n_clusters > 1):
             raise InputError(f"Only jcc, and logistic with one cluster, can honour {limits.stated[0]}.")
+        solving = self._solver_keywords()
         generator = seeded(self.random_state)
         basis = Basis(rows, is_positive)
         splits = tuning_splits(is_positive, sample.patients.codes, generator)
@@ -83,7 +100,7 @@ class TunedLinearClassifier(LinearRiskClassifier):
         n_jobs = None if self.method == "sparse-logistic" else self.n_jobs  # liblinear's threads share one generator
         with single_threaded_blas(rows), Folds(task, splits, sample, n_jobs) as folds:
             best = folds.best_setting(_test_scores, STRENGTHS, without_gain(PATIENCE))
-            planes = _fit_groups(task, np.arange(len(rows)), best.setting)
+            planes = _fit_groups(task, np.arange(len(rows)), best.setting, **solving)
         rule = ClusterRule(basis.in_user_units(planes.coef, planes.intercept))
         return linear_risk(sample, rule, basis, best.held_out, limits), best.held_out
 
@@ -103,7 +120,7 @@ def _test_scores(task: _TuningTask, fold: int, strength: float) -> Floats:
     return ClusterRule(_fit_groups(task, train, strength)).scores(task.sample.rows[test])
 
 
-def _fit_groups(task: _TuningTask, train: Ints, strength: float) -> Planes:
+def _fit_groups(task: _TuningTask, train: Ints, strength: float, **solving: Any) -> Planes:
     """One classifier for each group of the positives against all the negatives, the largest group first."""
     sample = task.sample
     positives = train[sample.is_positive[train]]
@@ -115,7 +132,8 @@ def _fit_groups(task: _TuningTask, train: Ints, strength: float) -> Planes:
     fits = []
     for group in largest_first:
         own = np.concatenate([positives[labels == group], negatives])
-        fits.append(fit_plane(sample.rows[own], sample.is_positive[own], sample.weights[own], strength, task.seed))
+        data = sample.rows[own], sample.is_positive[own], sample.weights[own]
+        fits.append(fit_plane(*data, strength, task.seed, **solving))
     coef = np.vstack([fit.coef for fit in fits])
     intercept = np.concatenate([fit.intercept for fit in fits])
     # Each classifier weighed its group like all the negatives, so a small group's would speak too loudly.

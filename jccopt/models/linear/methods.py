@@ -56,12 +56,15 @@ def _linear_svm(rows: Floats, is_positive: np.ndarray, weights: Floats, strength
     return _fitted_plane(svm, rows, is_positive, class_shares(is_positive, weights))
 
 
-def _slsvm(rows: Floats, is_positive: np.ndarray, weights: Floats, strength: float, seed: int) -> Planes:
-    fit = solve_svm(rows, is_positive.astype(int), 5 * class_shares(is_positive, weights), l1_penalty=2 / strength**0.6)
+def _slsvm(
+    rows: Floats, is_positive: np.ndarray, weights: Floats, strength: float, seed: int, **solving: Any
+) -> Planes:
+    cost = 5 * class_shares(is_positive, weights)
+    fit = solve_svm(rows, is_positive.astype(int), cost, l1_penalty=2 / strength**0.6, **solving)
     return Planes(fit.coef[None], np.array([fit.intercept]))
 
 
-METHODS: dict[str, Callable[[Floats, np.ndarray, Floats, float, int], Planes]] = {
+METHODS: dict[str, Callable[..., Planes]] = {
     "logistic": _logistic,
     "sparse-logistic": _sparse_logistic,
     "linear-svm": _linear_svm,
