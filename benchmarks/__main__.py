@@ -17,6 +17,8 @@ SUITES = {
     "incumbents": "bounds",
     "attack": "bounds",
     "formulations": "exact",
+    "building": "exact",
+    "recipes": "recipes",
     "constrained": "constraints",
     "constrained_quality": "constraints",
     "constrained_scale": "constraints",

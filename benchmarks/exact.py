@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
@@ -12,6 +13,8 @@ from benchmarks.common import OPTIMA, check_agreement, header, library, row, tim
 from benchmarks.fresh import fresh_instance
 from jccopt import solve_exact
 from jccopt.formulations import jcc_model, write_mps
+from jccopt.studies.instances import Instance
+from jccopt.studies.runs import Run, run_all
 
 GAP = 1e-4
 FRESH_INSTANCES = 20
@@ -72,23 +75,44 @@ def summary(name, ratios):
     print(f"\nAgainst {name}: geometric mean {geometric_mean(ratios):,.0f}x, least {min(ratios):,.0f}x.")
 
 
+def _peer_run(name, limit=60):
+    def solve(problem):
+        seconds, objective = peer(name, problem, limit)
+        return {"status": "time_limit" if objective is None else "optimal", "objective": objective, "seconds": seconds}
+
+    return Run(name, "exact", {"solver": name}, solve)
+
+
+def _timed_native(problem):
+    result, seconds = timed(solve_exact, problem, gap=GAP)
+    return replace(result, seconds=seconds)
+
+
+NATIVE = Run("native", "exact", {}, _timed_native)
+
+
+def _study(problems, runs, time_limit=60):
+    """Figures by instance and run. Every proved objective must agree with the others, and with a known optimum."""
+    table = run_all([Instance(name, time_limit=time_limit) for name in problems], problems, runs)
+    for run in table.itertuples():
+        if run.status == "failed":
+            raise SystemExit(f"{run.run} on {run.source}: {run.error}")
+        if run.status != "optimal":
+            print(f"{run.run} on {run.source}: {run.status}")
+    for name, objectives in table[table["status"] == "optimal"].groupby("source")["objective"]:
+        for objective in objectives:
+            check_agreement(name, objective, OPTIMA.get(name) or objectives.min(), 2 * GAP)
+    return table.pivot(index="source", columns="run").loc[list(problems)]
+
+
 def small(_):
+    seconds = _study(library("small-"), [NATIVE, _peer_run("cplex"), _peer_run("scip")])["seconds"]
+    ratios = seconds.div(seconds["native"], axis=0)
     header("Instance", "native, s", "CPLEX, s", "Ratio", "SCIP, s", "Ratio")
-    ratios = []
-    for name, problem in library("small-").items():
-        cplex, scip = peer("cplex", problem), peer("scip", problem)
-        _, seconds = native(name, problem, OPTIMA[name], cplex.objective, scip.objective)
-        ratios.append((cplex.seconds / seconds, scip.seconds / seconds))
-        row(
-            f"`{name}`",
-            seconds,
-            cplex.seconds,
-            ratios[-1][0],
-            scip.seconds if scip.objective else "over 60",
-            ratios[-1][1],
-        )
-    for name, column in zip(("CPLEX", "SCIP"), zip(*ratios, strict=True), strict=True):
-        summary(name, column)
+    for name, own in seconds.iterrows():
+        row(f"`{name}`", own["native"], own["cplex"], ratios["cplex"][name], own["scip"], ratios["scip"][name])
+    summary("CPLEX", ratios["cplex"])
+    summary("SCIP", ratios["scip"])
 
 
 def fresh(arguments):
@@ -97,11 +121,12 @@ def fresh(arguments):
     ratios = []
     for seed in count(arguments.seed):
         problem = fresh_instance(seed)
-        cplex = peer("cplex", problem)
-        if cplex.objective is not None and cplex.seconds >= 0.5:
-            _, seconds = native(seed, problem, cplex.objective)
-            ratios.append(cplex.seconds / seconds)
-            row(seed, problem.n_positives, problem.n_clusters, problem.cohesion, seconds, cplex.seconds, ratios[-1])
+        figures = _study({f"seed {seed}": problem}, [_peer_run("cplex"), NATIVE]).iloc[0]
+        seconds = figures["seconds"]
+        if figures["status", "cplex"] == "optimal" and seconds["cplex"] >= 0.5:
+            ratios.append(seconds["cplex"] / seconds["native"])
+            sizes = problem.n_positives, problem.n_clusters, problem.cohesion
+            row(seed, *sizes, seconds["native"], seconds["cplex"], ratios[-1])
         if len(ratios) == FRESH_INSTANCES:
             break
     summary("CPLEX", ratios)
@@ -109,14 +134,13 @@ def fresh(arguments):
 
 def hard(_):
     problems = library("hard-") | library("open-")
-    cplex = peer("cplex", problems["hard-overlap-40x60-l2"], limit=600)
-    check_agreement("CPLEX", OPTIMA["hard-overlap-40x60-l2"], cplex.objective, 2 * GAP)
     header("Instance", "Optimum", "native, s", "Nodes", "Bound after a tenth of that time")
-    for name, problem in problems.items():
-        result, seconds = native(name, problem, OPTIMA[name])
-        early = solve_exact(problem, time_limit=seconds / 10).lower_bound
-        row(f"`{name}`", f"{result.objective:.4f}", seconds, f"{result.nodes:,}", f"{early / result.objective:.0%}")
-    print(f"\nCPLEX needs {cplex.seconds:.1f} s for `hard-overlap-40x60-l2`.")
+    for name, run in _study(problems, [NATIVE]).xs("native", axis=1, level="run").iterrows():
+        early = solve_exact(problems[name], time_limit=run["seconds"] / 10).lower_bound / run["objective"]
+        row(f"`{name}`", f"{run['objective']:.4f}", run["seconds"], f"{run['nodes']:,}", f"{early:.0%}")
+    name = "hard-overlap-40x60-l2"
+    seconds = _study({name: problems[name]}, [_peer_run("cplex", limit=600)])["seconds", "cplex"]
+    print(f"\nCPLEX needs {seconds[name]:.1f} s for `{name}`.")
 
 
 def formulations(_):
@@ -128,16 +152,22 @@ def formulations(_):
     }
     header("Solver", *(f"{name}, s" for name in variants), "Gain", "Gain with symmetry breaking", "Slowest")
     for solver in ("highs", "scip"):
-        times = []
-        for settings in variants.values():
-            results = {
-                name: solve_exact(each, solver, time_limit=120, **settings) for name, each in library("small-").items()
-            }
-            for name, result in results.items():
-                if result.status == "optimal":
-                    check_agreement(name, result.objective, OPTIMA[name], 2 * GAP)
-                else:
-                    print(f"{name} on {solver} with {settings}: {result.status}")
-            times.append([result.seconds for result in results.values()])
-        printed, strong, broken = map(geometric_mean, times)
-        row(solver, printed, strong, broken, printed / strong, printed / broken, max(times[-1]))
+        runs = [Run(name, "exact", {"solver": solver, **settings}) for name, settings in variants.items()]
+        seconds = _study(library("small-"), runs, time_limit=120)["seconds"][list(variants)]
+        printed, strong, broken = seconds.agg(geometric_mean)
+        row(solver, printed, strong, broken, printed / strong, printed / broken, seconds.iloc[:, -1].max())
+
+
+def building(_):
+    """Declaring and writing the default model, beside a whole solve of it on SCIP."""
+    problems = library("small-")
+    solving = _study(problems, [Run("scip", "exact", {"solver": "scip"})])["seconds", "scip"]
+    header("Instance", "Building and writing, s", "SCIP, s", "Share")
+    with tempfile.TemporaryDirectory() as folder:
+
+        def build(problem):
+            write_mps(jcc_model(problem, break_symmetry=True), Path(folder, "model.mps"))
+
+        for name, problem in problems.items():
+            _, seconds = timed(build, problem)
+            row(f"`{name}`", seconds, solving[name], f"{seconds / solving[name]:.1%}")

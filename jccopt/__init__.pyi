@@ -24,12 +24,16 @@ from .models.named import make_model as make_model
 from .models.paths.estimator import DecisionPathClassifier as DecisionPathClassifier
 from .models.paths.estimator import EntropyTreeClassifier as EntropyTreeClassifier
 from .optimize.acc.starts import solve_acc as solve_acc
+from .optimize.convex import solve_convex as solve_convex
 from .optimize.exact import solve_exact as solve_exact
 from .optimize.exact import solve_model as solve_model
+from .optimize.k_best import solve_k_best as solve_k_best
+from .optimize.relaxation import relaxation_bound as relaxation_bound
 from .optimize.svm import solve_svm as solve_svm
 from .runtime.workers import on_cluster as on_cluster
 from .studies.comparison import compare as compare
 from .studies.evaluation import evaluate as evaluate
+from .studies.solver_study import solver_study as solver_study
 from .tables.preprocessing import TablePreprocessor as TablePreprocessor
 from .tables.problems import problem_from_table as problem_from_table
 from .tables.reading.reader import read_table as read_table

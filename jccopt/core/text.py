@@ -4,6 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import SupportsInt
 
+LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
 
 def printable(text: object) -> str:
     """A user's text on one line, without anything that a terminal would act on."""
@@ -19,6 +25,29 @@ def aligned(rows: Iterable[Sequence[object]], left: Sequence[int] = (0,), indent
         for row in cells
     )
     return "\n".join((indent + line).rstrip() for line in lines)
+
+
+def markdown_table(title: str, table: Sequence[Sequence[object]]) -> str:
+    """The header is the first row."""
+    header, *rows = ([printable(cell).replace("|", r"\|") for cell in row] for row in table)
+    lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+    return "\n".join([printable(title), "", lines[0], "|---" * len(header) + "|", *lines[1:], ""])
+
+
+def latex_table(title: str, table: Sequence[Sequence[object]]) -> str:
+    """The header is the first row. It needs no package."""
+    # The empty group keeps a cell that begins with [ or * from being read as an option of the line break.
+    header, *rows = ("{}" + " & ".join(map(_as_latex, row)) + r" \\" for row in table)
+    opening = [
+        r"\begin{table}",
+        rf"\caption{{{_as_latex(title)}}}",
+        rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}",
+    ]
+    return "\n".join([*opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}", ""])
+
+
+def _as_latex(text: object) -> str:
+    return printable(text).translate(LATEX_ESCAPES)
 
 
 class Summary:

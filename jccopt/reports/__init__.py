@@ -12,15 +12,18 @@ from jccopt.reports.plots import (
     plot_roc,
     plot_stability,
 )
+from jccopt.reports.study_plots import plot_bounds_over_time, plot_performance_profile
 
 __all__ = [
     "plot_acc_trace",
+    "plot_bounds_over_time",
     "plot_calibration",
     "plot_cluster",
     "plot_curve",
     "plot_exact_trace",
     "plot_lasso_path",
     "plot_net_benefit",
+    "plot_performance_profile",
     "plot_roc",
     "plot_stability",
     "write_report",

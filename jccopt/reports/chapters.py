@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from jccopt.core.errors import InputError
 from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.core.text import Summary, counted, listed
-from jccopt.reports import plots
+from jccopt.reports import plots, study_plots
 from jccopt.studies.comparison import Comparison
 
 if TYPE_CHECKING:
@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from jccopt.models.linear.description import LinearDescription
     from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Evaluation
+    from jccopt.studies.solver_study import SolverStudy
 
-    type Reportable = Evaluation | Comparison | RiskPipeline | HSICLasso
+    type Reportable = Evaluation | Comparison | SolverStudy | RiskPipeline | HSICLasso
 
 Plot = Callable[[Axes], Axes]
 Table = Sequence[Sequence[object]]  # the header first
@@ -49,14 +50,19 @@ def chapter_of(result: "Reportable") -> Chapter:
     from jccopt.models.hsic.estimator import HSICLasso
     from jccopt.models.pipeline import RiskPipeline
     from jccopt.studies.results import Evaluation
+    from jccopt.studies.solver_study import SolverStudy
 
+    if isinstance(result, SolverStudy):
+        return _study(result)
     if isinstance(result, Evaluation):
         return _evaluation(result)
     if isinstance(result, HSICLasso):
         return _selection(result)
     if isinstance(result, RiskPipeline) and result.can_be_explained:
         return _model(result)
-    raise InputError("A report is made from an evaluation, a comparison, a model that can be explained, or HSICLasso.")
+    raise InputError(
+        "A report is made from an evaluation, a comparison, a study, a model that can be explained, or HSICLasso."
+    )
 
 
 def _comparison(comparison: Comparison) -> Chapter:
@@ -73,6 +79,26 @@ def _comparison(comparison: Comparison) -> Chapter:
         figures=figures,
         tables={title: table for title, table in tables.items() if table},
         remarks=comparison.remarks(),
+    )
+
+
+def _study(study: "SolverStudy") -> Chapter:
+    runs = study.runs
+    drawings = {
+        "Higher and further left is better.": study_plots.plot_performance_profile,
+        "At 1, every instance is proved.": study_plots.plot_bounds_over_time,
+    }
+    n_instances = len(runs) // runs["run"].nunique()
+    return Chapter(
+        kind="Solver study",
+        conclusion=study.title,
+        summary=f"{counted(len(runs), 'run')} on {counted(n_instances, 'instance')}; {study.is_proved.sum():,} proved.",
+        figures={caption: partial(draw, study) for caption, draw in drawings.items() if "exact" in set(runs["method"])},
+        tables=study.tables(),
+        remarks=[
+            "A failed run counts with its time limit. The gap is the mean of what each run left open, and "
+            "above best the mean distance from the lowest objective of any run on the same instance."
+        ],
     )
 
 

@@ -40,8 +40,8 @@ def write_report(
 
     Parameters
     ----------
-    result : Evaluation, Comparison, fitted pipeline or fitted HSICLasso, or a mapping of them
-        What `evaluate` or `compare` returned, a pipeline from `make_model` that can be explained, or a selector.
+    result : Evaluation, Comparison, SolverStudy, fitted pipeline or fitted HSICLasso, or a mapping of them
+        What `evaluate`, `compare` or `solver_study` returned, a pipeline that can be explained, or a selector.
         A mapping from names to such results gives each a chapter.
     path : str or Path
         The file to write.

@@ -20,6 +20,13 @@ def check_evaluation(plot: str, given: object) -> None:
         raise _wrong_kind(plot, "what evaluate(table, outcome, models) returns", given)
 
 
+def check_study(plot: str, given: object) -> None:
+    from jccopt.studies.solver_study import SolverStudy
+
+    if not isinstance(given, SolverStudy):
+        raise _wrong_kind(plot, "what solver_study(path) returns", given)
+
+
 def check_selector(plot: str, given: object) -> None:
     from sklearn.utils.validation import check_is_fitted
 

@@ -37,7 +37,7 @@ def run_fold(cohort: Cohort, model: Any, split: Split, positive_class: int) -> J
         with collecting() as warnings, nullcontext() if is_unchecked else quietly(but_shifts=bool(split.train.size)):
             result = _fit_and_test(cohort, model, split, positive_class)._replace(warnings=warnings)
     except JCCError as error:
-        result = FoldResult(error=_without_cells(str(error), set(cohort.table)), full_error=str(error))
+        result = FoldResult(error=without_cells(str(error), set(cohort.table)), full_error=str(error))
     except Exception as error:  # another library's message may hold anything
         kind = type(error).__name__
         result = FoldResult(error=f"{kind}, whose text may hold a cell of the table.", full_error=f"{kind}: {error}")
@@ -62,7 +62,7 @@ def routed_subgroups(
     raise InputError("by cluster needs a model that looks for subgroups, such as jcc.")
 
 
-def _without_cells(message: str, columns: Collection[str]) -> str:
+def without_cells(message: str, columns: Collection[str]) -> str:
     """Our own errors quote every cell that they show."""
     return _QUOTED.sub(lambda quoted: quoted[0] if quoted[2] in columns else "(a value)", message)
 

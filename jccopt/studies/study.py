@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from jccopt.core.errors import SolverError
 from jccopt.core.files import reading
 from jccopt.core.text import number
+from jccopt.studies.against_acc import against_acc
 from jccopt.studies.evaluation import evaluate
-from jccopt.studies.instance_grid import compare_grid
 from jccopt.studies.results import Evaluation, across_tables, difference_table
+from jccopt.studies.solver_study import SolverStudy, run_solvers
 from jccopt.studies.study_file import METRIC_FORMATS, Study, load_table, read_study, study_model
 
 # The smallest two-sided p of n tables is 2 / 2**n, so on fewer than six no difference can reach p < 0.05.
@@ -22,17 +23,23 @@ class Section(NamedTuple):
     table: list[list[str]]  # with its header first
 
 
+class Findings(NamedTuple):
+    sections: list[Section]
+    solvers: SolverStudy | None
+
+
 def run_study(
     path: str | Path, data: str | Path | None = None, n_jobs: int | None = None, checkpoint: str | Path | None = None
-) -> Iterator[Section]:
+) -> Findings:
     """The study's tables of results. Its files are looked for under `data`, by default beside it."""
     folder = Path(data or Path(path).parent)
     with reading(path):  # every mistake in the file is found before any long work starts
         study = read_study(path)
         models = {name: study_model(name, settings, study.random_state) for name, settings in study.models.items()}
-        tables = {name: load_table(entry, folder, study.random_state) for name, entry in study.tables.items()}
-    for grid in study.instances:
-        yield Section(study.title, compare_grid(grid, study.random_state, n_jobs, checkpoint))
+        entries = study.tables if models else {}
+        tables = {name: load_table(entry, folder, study.random_state) for name, entry in entries.items()}
+    solvers = run_solvers(study, path, folder, n_jobs, checkpoint) if study.instances else None
+    sections = [] if solvers is None else _solver_sections(study, solvers)
     settings = study.model_dump(include={"folds", "repeats", "test_share", "random_state"})
     evaluations = {}
     for name, (table, outcome) in tables.items():
@@ -40,7 +47,13 @@ def run_study(
         roles: dict[str, Any] = {"group": entry.group, "sample_weight": entry.weight, "keep": entry.keep}
         evaluations[name] = evaluate(table, outcome, models, n_jobs=n_jobs, checkpoint=checkpoint, **roles, **settings)
     if evaluations:
-        yield from _evaluation_sections(study, evaluations)
+        sections += _evaluation_sections(study, evaluations)
+    return Findings(sections, solvers)
+
+
+def _solver_sections(study: Study, solvers: SolverStudy) -> list[Section]:
+    summary, *others = (Section(*titled) for titled in solvers.tables().items())
+    return [summary if study.runs else Section(study.title, against_acc(solvers)), *others]
 
 
 def _evaluation_sections(study: Study, evaluations: dict[str, Evaluation]) -> Iterator[Section]:

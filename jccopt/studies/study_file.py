@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PositiveInt
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError
@@ -56,14 +56,17 @@ class TableEntry(BaseModel):
     sample: int | None = Field(None, gt=0)  # rows
 
 
-class InstanceGrid(BaseModel):
-    """Every combination of the listed settings of a generator, for each of `seeds` seeds."""
+class InstanceSet(BaseModel):
+    """Instance files, samples of a table, or every combination of a generator's listed settings."""
 
     model_config = STRICT
+    files: list[str] = []
+    table: str | None = None
+    samples: list[PositiveInt] = []  # rows
     kind: str = "planted"
-    grid: dict[str, list[int | float]]
-    seeds: int = Field(5, gt=0, le=10_000)
-    time_limit: float = 60.0
+    grid: dict[str, list[int | float]] | None = None
+    seeds: int | None = Field(None, gt=0, le=10_000)  # by default 5, or 1 for files
+    time_limit: float = Field(60.0, gt=0)
 
 
 class Study(BaseModel):
@@ -71,7 +74,10 @@ class Study(BaseModel):
 
     model_config = STRICT
     title: str
-    instances: list[InstanceGrid] = []
+    instances: list[InstanceSet] = []
+    problem: dict[str, list[Any]] = {}  # the values that each setting takes in turn
+    runs: list[dict[str, Any]] = []
+    shift: float = Field(1.0, gt=0)  # seconds, of the shifted geometric means
     tables: dict[str, TableEntry] = {}
     models: dict[str, dict[str, Any]] = {}  # `model` is its name for make_model, by default the key
     metrics: list[str] = ["auc"]
@@ -84,8 +90,10 @@ class Study(BaseModel):
 def read_study(path: str | Path) -> Study:
     """The file's content, checked."""
     study = validated(Study, read_toml(path))
-    if bool(study.tables) != bool(study.models) or not (study.tables or study.instances):
+    if not (study.tables if study.models else study.instances):
         raise InputError("A study needs [[instances]], or both [tables] and [models].")
+    if (study.runs or study.problem) and not study.instances:
+        raise InputError("[[runs]] and [problem] need [[instances]].")
     for metric in study.metrics:
         checks.choice("metric", metric, METRIC_FORMATS)
     return study
