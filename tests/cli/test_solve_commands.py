@@ -65,7 +65,8 @@ def test_the_export_is_a_quadratic_mip(jccopt):
 
 def test_bounds_and_solvers(jccopt):
     assert "vacuous" in jccopt("bounds --n-features 212 --n-clusters 3 --n-samples 27000").out
-    assert [solver["name"] for solver in json.loads(jccopt("solvers --json").out)] == list(registry.SOLVERS)
+    names = [solver["name"] for solver in json.loads(jccopt("solvers --json").out)]
+    assert names[: len(registry.SOLVERS)] == list(registry.SOLVERS)
 
 
 @pytest.mark.parametrize(

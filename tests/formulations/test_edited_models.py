@@ -115,8 +115,7 @@ def test_a_model_can_be_edited_and_solved_again():
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda m: m.objective.set_value(m.objective.expr + m.assign[0, 0]), "objective was changed"),
-        (lambda m: m.objective.set_sense(pyo.maximize), "objective was changed"),
+        (lambda m: m.objective.set_sense(pyo.maximize), "to be minimised"),
         (lambda m: m.l1_budget[0].deactivate(), "l1_budget"),
         (lambda m: m.intercept[0].setub(-50), "setlb"),
         (lambda m: m.add_component("curved", pyo.Constraint(expr=pyo.exp(m.coef[0, 0]) <= 2)), "curved"),

@@ -13,6 +13,8 @@ DRAWS = {
     "plot_cluster": {*LINEAR, "logistic"},
     "plot_stability": LINEAR,
     "plot_lasso_path": {"selector"},
+    "plot_performance_profile": set(),
+    "plot_bounds_over_time": set(),
     "plot_roc": {"evaluation"},
     "plot_calibration": {"evaluation"},
     "plot_net_benefit": {"evaluation"},
@@ -52,7 +54,9 @@ def test_a_plot_draws_its_subject_or_says_what_to_call(name):
         if kind in DRAWS[name]:
             assert plot(subject, ax=axes()).has_data()
         else:
-            with pytest.raises(InputError, match=r"solve_|plot_\w+_trace\.|make_model|evaluate\(|HSICLasso\("):
+            with pytest.raises(
+                InputError, match=r"solve_|solver_study|plot_\w+_trace\.|make_model|evaluate\(|HSICLasso\("
+            ):
                 plot(subject, ax=axes())
 
 

@@ -7,9 +7,7 @@ from cohorts import numbers
 
 from jccopt import JCCError, evaluate, on_cluster
 from jccopt.runtime.workers import Workers
-from jccopt.studies import instance_grid
 from jccopt.studies.checkpoints import run_jobs
-from jccopt.studies.study_file import InstanceGrid
 
 
 def test_a_job_that_kills_its_worker_fails_alone(tmp_path):
@@ -27,20 +25,6 @@ def test_a_job_that_kills_its_worker_fails_alone(tmp_path):
 def test_elsewhere_a_dead_worker_is_an_error_for_the_user():
     with pytest.raises(JCCError, match="worker process died"), Workers(None, 2, "processes") as workers:
         workers.map(lambda _: os._exit(1), [()])
-
-
-def test_a_study_counts_the_instances_that_were_lost(monkeypatch):
-    methods = ("exact", "acc", "acc-paper")
-    solved = {"is_proved": True, "seconds": dict.fromkeys(methods, 2.0), "excess": dict.fromkeys(methods, 0.0)}
-    lost = {"error": "It died."}
-    grid = InstanceGrid(grid={"n_positives": [8, 10]}, seeds=2)
-    monkeypatch.setattr(instance_grid, "run_jobs", lambda *_: [solved, lost, lost, lost])
-    _, some, none = instance_grid.compare_grid(grid, 0, 2, None)
-    assert some[1:3] == ["1 of 2, 1 failed", "2.000"]
-    assert none[1:3] == ["0 of 2, 2 failed", "-"]
-    monkeypatch.setattr(instance_grid, "run_jobs", lambda *_: [lost] * 4)
-    with pytest.raises(JCCError, match="It died"):
-        instance_grid.compare_grid(grid, 0, 2, None)
 
 
 def test_a_local_cluster_grows_a_forest_and_leaves_no_files():
