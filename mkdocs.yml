@@ -22,6 +22,8 @@ nav:
       - Exact against ACC: exact.md
       - Constraints: constraints.md
       - Editing the model: editing.md
+      - Modelling recipes: recipes.md
+      - A study of solvers: studies.md
   - Methods:
       - Risk models: models.md
       - The JCC risk model: jcc.md
