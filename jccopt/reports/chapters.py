@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from jccopt.core.errors import InputError
 from jccopt.core.privacy import FEWEST_PATIENTS
 from jccopt.core.text import Summary, counted, listed
-from jccopt.reports import plots, study_plots
+from jccopt.reports import evaluation_plots, model_plots, solve_plots, study_plots
 from jccopt.studies.comparison import Comparison
 
 if TYPE_CHECKING:
@@ -68,9 +68,9 @@ def chapter_of(result: "Reportable") -> Chapter:
 def _comparison(comparison: Comparison) -> Chapter:
     figures: dict[str, Plot] = {}
     if comparison.best.solution is not None:
-        figures["Each step of the best start, against the optimum."] = partial(plots.plot_acc_trace, comparison)
+        figures["Each step of the best start, against the optimum."] = partial(solve_plots.plot_acc_trace, comparison)
         if "exact" in comparison.results:
-            figures["The optimum lies between the two lines."] = partial(plots.plot_exact_trace, comparison)
+            figures["The optimum lies between the two lines."] = partial(solve_plots.plot_exact_trace, comparison)
     tables = {"Methods": comparison.table(), "What each constraint costs": comparison.cost_table()}
     return Chapter(
         kind="Exact against ACC",
@@ -104,9 +104,9 @@ def _study(study: "SolverStudy") -> Chapter:
 
 def _evaluation(evaluation: "Evaluation") -> Chapter:
     drawings = {
-        "Higher is better. The diagonal is chance.": plots.plot_roc,
-        "Honest risks lie on the diagonal.": plots.plot_calibration,
-        "A model helps where it is above both acting on everyone and zero.": plots.plot_net_benefit,
+        "Higher is better. The diagonal is chance.": evaluation_plots.plot_roc,
+        "Honest risks lie on the diagonal.": evaluation_plots.plot_calibration,
+        "A model helps where it is above both acting on everyone and zero.": evaluation_plots.plot_net_benefit,
     }
     figures = {caption: partial(draw, evaluation) for caption, draw in drawings.items()}
     return Chapter(
@@ -145,7 +145,7 @@ def _model(model: "RiskPipeline") -> Chapter:
         chapter,
         conclusion=f"{chapter.conclusion} {_subgroup_finding(description)}".strip(),
         figures=_linear_figures(description),
-        curves={column: partial(plots.plot_curve, description, column) for column in columns},
+        curves={column: partial(model_plots.plot_curve, description, column) for column in columns},
     )
 
 
@@ -169,9 +169,11 @@ def _linear_figures(description: "LinearDescription") -> dict[str, Plot]:
     for number, cluster in enumerate(description.clusters):
         if cluster.weights:
             whose = f" of subgroup {number}, and its profile" if is_clustered else ""
-            figures[f"The heaviest weights{whose}."] = partial(plots.plot_cluster, description, number)
+            figures[f"The heaviest weights{whose}."] = partial(model_plots.plot_cluster, description, number)
     if is_clustered and len(description.candidates) > 1:
-        figures["How well each number of subgroups did on held-out folds."] = partial(plots.plot_stability, description)
+        figures["How well each number of subgroups did on held-out folds."] = partial(
+            model_plots.plot_stability, description
+        )
     return figures
 
 
@@ -185,7 +187,7 @@ def _selection(selector: "HSICLasso") -> Chapter:
             "Relevance is a feature's own dependence with the target, from 0 to 1. "
             "Its weight discounts what others say too."
         ),
-        figures={"Features enter as the penalty falls.": partial(plots.plot_lasso_path, selector)},
+        figures={"Features enter as the penalty falls.": partial(model_plots.plot_lasso_path, selector)},
         tables={"Selected features": selector.table()},
         settings=selector.get_params(),
     )

@@ -1,14 +1,12 @@
-"""Plots of results. Each function draws on `ax`, by default pyplot's current axes, and returns it."""
+"""Plots of a fitted model or selector."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from jccopt.core import checks
 from jccopt.core.errors import InputError
-from jccopt.core.result import Progress, Result
 from jccopt.reports import subjects
 from jccopt.reports.style import (
     BLUE,
@@ -22,141 +20,20 @@ from jccopt.reports.style import (
     titled_axes,
     with_legend,
 )
-from jccopt.studies.comparison import Comparison
 
 if TYPE_CHECKING:
     from jccopt.models.base import RiskClassifier
     from jccopt.models.hsic.estimator import HSICLasso
     from jccopt.models.linear.description import LinearDescription
     from jccopt.models.pipeline import RiskPipeline
-    from jccopt.studies.results import Evaluation
 
     type Linear = RiskPipeline | RiskClassifier | LinearDescription
 
-# These, like the margins below, are judgements of what is easy to read.
+# Like the margins below, these are judgements of what is easy to read.
 MOST_FEATURES = 10  # that one plot names
 BAR_HEIGHT = 0.4  # of a row, which has two bars
 FEWEST_BAR_ROWS = 4  # so that one or two bars do not fill the plot
 FLAT_END = 0.08  # of a curve's width, drawn beyond each outer knot
-HIGHEST_THRESHOLD = 4  # times the prevalence
-
-
-def plot_roc(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
-    """Draw each model's detection rate against its false-alarm rate, to see which ranks patients best.
-
-    Parameters
-    ----------
-    evaluation : Evaluation
-        What `evaluate` returned.
-    ax : Axes, optional
-        Where to draw. By default pyplot's current axes.
-
-    Returns
-    -------
-    Axes
-        Those that were drawn on.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> from jccopt import evaluate
-    >>> from jccopt.datasets import make_planted
-    >>> from jccopt.reports import plot_roc
-    >>> cohort = make_planted(n_features=4)
-    >>> evaluation = evaluate(cohort.rows, cohort.outcome, "klrt", repeats=1)
-    >>> ax = plot_roc(evaluation, Figure().add_subplot())
-    >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['klrt, AUC 0.901']
-    """
-    subjects.check_evaluation("plot_roc", evaluation)
-    ax = titled_axes(ax, "ROC curve", "false-alarm rate", "detection rate")
-    for (name, score), style in zip(evaluation.models.items(), line_styles(), strict=False):
-        false_alarm_rates = np.linspace(0, 1, len(score.roc))
-        label = f"{plain_label(name)}, AUC {score.auc:.3f}"
-        ax.plot([0, *false_alarm_rates], [0, *score.roc], label=label, **style)
-    ax.plot([0, 1], [0, 1], **GUIDE)
-    return with_legend(ax, "lower right")
-
-
-def plot_calibration(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
-    """Draw the observed share of positives against each model's predicted risk. Honest risks lie on the diagonal.
-
-    Parameters
-    ----------
-    evaluation : Evaluation
-        What `evaluate` returned.
-    ax : Axes, optional
-        Where to draw. By default pyplot's current axes.
-
-    Returns
-    -------
-    Axes
-        Those that were drawn on.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> from jccopt import evaluate
-    >>> from jccopt.datasets import make_planted
-    >>> from jccopt.reports import plot_calibration
-    >>> cohort = make_planted(n_features=4)
-    >>> evaluation = evaluate(cohort.rows, cohort.outcome, "klrt", repeats=1)
-    >>> ax = plot_calibration(evaluation, Figure().add_subplot())
-    >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['klrt']
-    """
-    subjects.check_evaluation("plot_calibration", evaluation)
-    ax = titled_axes(ax, "Calibration", "predicted risk", "observed share")
-    for (name, score), style in zip(evaluation.models.items(), line_styles(), strict=False):
-        curve = score.calibration
-        ax.plot(curve["risk"], curve["observed"], marker="o", markersize=3, label=plain_label(name), **style)
-    ax.axline((0, 0), slope=1, **GUIDE)
-    return with_legend(ax, "upper left")
-
-
-def plot_net_benefit(evaluation: "Evaluation", ax: Axes | None = None) -> Axes:
-    """Draw each model's decision curve, to see at which thresholds acting on it helps.
-
-    Net benefit at a threshold t is the detections per patient, less t / (1 - t) times the false alarms per patient.
-    A model helps where it is above both acting on everyone and zero.
-
-    Parameters
-    ----------
-    evaluation : Evaluation
-        What `evaluate` returned.
-    ax : Axes, optional
-        Where to draw. By default pyplot's current axes.
-
-    Returns
-    -------
-    Axes
-        Those that were drawn on.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> from jccopt import evaluate
-    >>> from jccopt.datasets import make_planted
-    >>> from jccopt.reports import plot_net_benefit
-    >>> cohort = make_planted(n_features=4)
-    >>> evaluation = evaluate(cohort.rows, cohort.outcome, "klrt", repeats=1)
-    >>> ax = plot_net_benefit(evaluation, Figure().add_subplot())
-    >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['klrt', 'acting on everyone']
-    """
-    from jccopt.validation.measures import THRESHOLDS
-
-    subjects.check_evaluation("plot_net_benefit", evaluation)
-    ax = titled_axes(ax, "Net benefit", "risk at which one acts", "net detections per patient")
-    for (name, score), style in zip(evaluation.models.items(), line_styles(), strict=False):
-        ax.plot(THRESHOLDS, score.net_benefit, label=plain_label(name), **style)
-    prevalence = evaluation.prevalence  # the net benefit of a perfect model
-    acting_on_everyone = prevalence - (1 - prevalence) * THRESHOLDS / (1 - THRESHOLDS)
-    ax.plot(THRESHOLDS, acting_on_everyone, label="acting on everyone", **GUIDE)
-    ax.axhline(0, **ZERO_LINE)
-    ax.set_ylim(-0.15 * prevalence, 1.05 * prevalence)
-    ax.set_xlim(0, min(1.0, HIGHEST_THRESHOLD * prevalence))
-    return with_legend(ax, "upper right")
 
 
 def plot_cluster(model: "Linear", cluster: int = 0, ax: Axes | None = None) -> Axes:
@@ -297,87 +174,6 @@ def plot_stability(model: "Linear", ax: Axes | None = None) -> Axes:
     ax.axvline(len(description.clusters), label="chosen", **GUIDE)
     ax.set(xticks=n_clusters, ylim=(0, 1.05))
     return with_legend(ax, "lower left")
-
-
-def plot_acc_trace(result: Result | Comparison, ax: Axes | None = None) -> Axes:
-    """Draw the objective at each step of ACC's best start, and what a comparison proved about the optimum.
-
-    Parameters
-    ----------
-    result : Result or Comparison
-        What `solve_acc` or `compare` returned.
-    ax : Axes, optional
-        Where to draw. By default pyplot's current axes.
-
-    Returns
-    -------
-    Axes
-        Those that were drawn on.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> from jccopt import compare, load_instance
-    >>> from jccopt.reports import plot_acc_trace
-    >>> comparison = compare(load_instance("tiny-plain"))
-    >>> ax = plot_acc_trace(comparison, Figure().add_subplot())
-    >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['improved ACC', 'published ACC', 'optimum']
-    """
-    searches = subjects.acc_results("plot_acc_trace", result)
-    ax = titled_axes(ax, "ACC's best start", "step", "objective")
-    for (label, search), style in zip(searches.items(), line_styles(), strict=False):
-        objectives = [step.objective or np.nan for step in search.trace]
-        ax.plot(objectives, marker="o", markersize=4, label=label, **style)
-    if isinstance(result, Comparison):
-        _mark_optimum(ax, result)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    return with_legend(ax)
-
-
-def _mark_optimum(ax: Axes, comparison: Comparison) -> None:
-    lower, upper = comparison.bracket
-    if comparison.is_proved:
-        ax.axhline(upper, label="optimum", **GUIDE)
-    else:
-        ax.axhspan(lower, upper, color="#dddddd", label="where the optimum lies")
-
-
-def plot_exact_trace(result: Result | Comparison, ax: Axes | None = None) -> Axes:
-    """Draw the exact search's best objective and proved bound over time. The optimum lies between them.
-
-    Parameters
-    ----------
-    result : Result or Comparison
-        What `solve_exact`, `solve_model` or `compare` returned.
-    ax : Axes, optional
-        Where to draw. By default pyplot's current axes.
-
-    Returns
-    -------
-    Axes
-        Those that were drawn on.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> from jccopt import compare, load_instance
-    >>> from jccopt.reports import plot_exact_trace
-    >>> comparison = compare(load_instance("tiny-plain"))
-    >>> ax = plot_exact_trace(comparison, Figure().add_subplot())
-    >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['incumbent', 'proved bound']
-    """
-    result = subjects.exact_result("plot_exact_trace", result)
-    start = Progress(seconds=0.0, objective=None, lower_bound=0.0)
-    end = Progress(result.seconds, result.objective, result.lower_bound)
-    seconds, incumbents, bounds = np.array([start, *result.trace, end], float).T  # None becomes NaN, a gap in the line
-    ax = titled_axes(ax, "The exact search", "seconds", "objective")
-    ax.step(seconds, incumbents, where="post", marker=".", color=BLUE, label="incumbent")
-    ax.step(seconds, bounds, where="post", marker=".", color=VERMILION, label="proved bound")
-    ax.set(xlim=(0, None), ylim=(0, None))
-    ax.xaxis.set_major_locator(MaxNLocator(nbins=5))
-    return with_legend(ax, "lower right")
 
 
 def plot_lasso_path(selector: "HSICLasso", ax: Axes | None = None) -> Axes:
