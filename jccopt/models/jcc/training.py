@@ -207,10 +207,8 @@ class TrainingSet:
 
     def _routing(self, fit: ClusterFit, is_weighed: Mask | None = None) -> Planes | None:
         """With `is_weighed`, it asks for no feature that the risk does without."""
-        if self._clusters_in_use(fit.solution).size <= 1:
-            return None
         coef = self._start(fit).coef
-        if not coef.any():
+        if len(coef) == 1 or not coef.any():
             return None
         if self.fixed.routes_by_projection:
             weights = projection_weights(coef, self._routing_features(np.arange(coef.shape[1])))

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,6 +57,7 @@ def solve_verified(
 
     The heuristic's solution is the warm start. Without one, it only tests the bound afterwards.
     """
+    heuristic = cache(heuristic)  # a start that does not fit is asked for again
     with TemporaryDirectory(prefix="jccopt-") as folder:
         run = _Run(model.clone(), solver, settings, monitor, Path(folder))
         for start in [*starts, heuristic()] if settings.warm_start else starts:
